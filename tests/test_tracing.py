@@ -10,6 +10,15 @@ from scipy import special, stats
 from effortful import InputError
 from effortful._kernel import DENSITY
 from effortful._tracing.compiler import trace
+from effortful._tracing.graph import Table
+
+SQUARES = Table(np.arange(40) ** 2)
+
+
+def interpolated(x):
+    cell = np.floor(x)
+    return SQUARES[cell] + (x - cell) * (SQUARES[cell + 1] - SQUARES[cell])
+
 
 FUNCTIONS = {
     "arithmetic": lambda x, y: (
@@ -25,6 +34,7 @@ FUNCTIONS = {
     "normal": lambda x, y: special.ndtr(x) * y + special.erf(x) + np.log(special.erfc(3 * y)),
     "tails": lambda x, y: special.log_ndtr(30 * x) + special.erfcx(x) + np.logaddexp(x, 400 * y),
     "gamma": lambda x, y: special.gammaln(y) + x * special.gammaln(50 * y),
+    "table": lambda x, y: y * interpolated(9 * y) + interpolated(20 * x),
     "unused NaN": lambda x, y: np.where(x > 0, y * np.log(x) * np.sqrt(x), np.exp(x) / y),
 }
 
@@ -45,6 +55,21 @@ def test_values_and_derivatives(name):
 def test_what_is_impossible_or_undefined_has_no_probability():
     kernel = trace(lambda x: np.log(x), {}, {"x": 1}, {}).kernel()
     assert_allclose(kernel.value(DENSITY, 0, 0, [np.array([-1, 0, 1])]), [-np.inf, -np.inf, 0])
+
+
+def test_an_index_is_kept_within_its_table():
+    index = np.array([np.nan, -np.inf, -1, 0, 2.9, 39, 40, 1e30, np.inf])
+    expected = [0, 0, 0, 0, 4, *[39**2] * 4]
+    kernel = trace(lambda x: SQUARES[x], {}, {"x": 1}, {}).kernel()
+    assert_allclose(SQUARES[index], expected)
+    assert_allclose(kernel.value(DENSITY, 0, 0, [index]), expected)
+
+
+def test_a_program_is_known_by_the_content_of_its_tables():
+    def digest(entries):
+        return trace(lambda x: Table(entries)[x], {}, {"x": 1}, {}).digest
+
+    assert digest([1, 2]) == digest([1.0, 2.0]) != digest([1, 3])
 
 
 def branches(x):

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from effortful import _elementary
@@ -18,7 +20,7 @@ from effortful._jit import Floats, jit
 from effortful._kernel import EXPONENT, FACTOR, INPUTS, ROW, Kernel
 from effortful._tracing import functions as functions  # which adds its own to the graph's
 from effortful._tracing.derivative import gradient
-from effortful._tracing.graph import Graph, Step, UntraceableError
+from effortful._tracing.graph import TABLES, Graph, Step, UntraceableError
 from effortful.errors import InputError
 
 MOST_STEPS = 50_000
@@ -170,6 +172,21 @@ def _emit(context: Any, builder: Any, operation: str, values: list[Any]) -> Any:
         return context.get_function(function, signature)(builder, values)
     if operation in ("where", "choose"):
         return builder.select(builder.fcmp_unordered("!=", values[0], zero), *values[1:])
+    if operation in TABLES:
+        return _read(builder, operation, values[0])
+    if operation == "floor":
+        return builder.call(builder.module.declare_intrinsic("llvm.floor", [zero.type]), values)
     if operation == "reciprocal":
         return builder.fdiv(one, values[0])
     return builder.fneg(values[0]) if operation == "negative" else values[0]
+
+
+def _read(builder: Any, table: str, index: Any) -> Any:
+    """An entry of a table, which is part of the machine code and so is cached with it."""
+    stored = builder.module.globals.get(table)
+    if stored is None:
+        content = cgutils.make_bytearray(TABLES[table].tobytes())
+        stored = cgutils.global_constant(builder.module, table, content)
+        stored.align = 8
+    first = builder.bitcast(stored, index.type.as_pointer())
+    return builder.load(builder.gep(first, [builder.fptosi(index, ir.IntType(32))], inbounds=True))

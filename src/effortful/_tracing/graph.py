@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from hashlib import sha256
 from numbers import Real
 from typing import Any
 
@@ -84,6 +85,31 @@ def with_slope(value: Any, x: Any, slope: Any) -> Any:
     return apply("with_slope", value, x, slope)
 
 
+class Table:
+    """Constant numbers, indexed by a traced value or an array. The index has no derivative.
+
+    An index is rounded down and kept within the table, and NaN reads the first entry.
+    """
+
+    def __init__(self, entries: Any) -> None:
+        self.entries = np.array(entries, dtype=np.float64).ravel()
+        self.entries.flags.writeable = False
+        # Reading a table is an operation named after its content, so a program's digest covers it.
+        self._operation = f"table_{sha256(self.entries.tobytes()).hexdigest()[:20]}"
+
+    def __getitem__(self, index: Any) -> Any:
+        last = len(self.entries) - 1
+        inside = np.where(index > 0, np.minimum(index, last), 0)
+        if not isinstance(inside, Value):
+            return self.entries[inside.astype(np.intp)]
+        TABLES[self._operation] = self.entries
+        return apply(self._operation, inside)
+
+
+#: The entries that each table's operation reads.
+TABLES: dict[str, Any] = {}
+
+
 def power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, Value) or 2 * exponent != round(2 * exponent) or abs(exponent) > 16:
         return np.exp(exponent * np.log(base))
@@ -104,6 +130,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "exp": lambda x: apply("exp", x),
     "log": lambda x: apply("log", x),
     "sqrt": lambda x: apply("sqrt", x),
+    "floor": lambda x: apply("floor", x),
     "absolute": lambda x: choose(x < 0, -x, x),
     "less": lambda a, b: apply("less", a, b),
     "less_equal": lambda a, b: apply("less_equal", a, b),
