@@ -22,6 +22,8 @@ class Graph:
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self._positions: dict[Step, int] = {}
+        #: The inputs that are known never to be NaN.
+        self.complete: set[int] = set()
 
     def record(self, *step: Any) -> "Value":
         position = self._positions.setdefault(step, len(self.steps))
@@ -138,6 +140,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "greater_equal": lambda a, b: apply("less_equal", b, a),
     "equal": lambda a, b: apply("equal", a, b),
     "not_equal": lambda a, b: 1 - apply("equal", a, b),
+    "isnan": lambda x: np.False_ if x.position in x.graph.complete else x != x,
     "logical_and": lambda a, b: where(a, b, 0),
     "logical_or": lambda a, b: where(a, 1, b),
     "logical_not": lambda x: where(x, 0, 1),

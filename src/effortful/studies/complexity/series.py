@@ -17,8 +17,8 @@ from effortful.changepoint.costs import PROBLEMS
 from effortful.errors import InputError, listing, require_one_of
 from effortful.studies.complexity import cards, worlds
 from effortful.studies.complexity.timing import check_timing
-from effortful.studies.order import REMEDY, require_unsorted
 from effortful.trials.identity import in_natural_order
+from effortful.trials.order import REMEDY, require_unsorted
 from effortful.trials.record import Record
 
 MOST_CONDITIONS, MOST_TRIALS = 50, 100_000  # in a study, and for one person

@@ -7,8 +7,8 @@ import pandas as pd
 
 from effortful._checks import within
 from effortful.errors import InputError, counted, listing
-from effortful.studies.order import REMEDY, require_unsorted
 from effortful.trials.identity import in_natural_order
+from effortful.trials.order import REMEDY, require_unsorted
 from effortful.trials.record import Record
 from effortful.trials.table import as_text, find_column, parse_numbers
 

@@ -1,4 +1,4 @@
-"""Both studies depend on the order of trials, which sorting a file in a spreadsheet can lose."""
+"""Learning depends on the order of trials, which sorting a file in a spreadsheet can lose."""
 
 import numpy as np
 import pandas as pd
