@@ -1,11 +1,13 @@
 """The commands on learning and control."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from effortful.cli import options, printing
+from effortful.cli.cohort import CohortOptions
 from effortful.errors import InputError
 
 _Rsi = Annotated[float, options.number("Seconds from a response to the next stimulus.")]
@@ -57,30 +59,33 @@ def policy(
     printing.report(out)
 
 
-def simulate(
-    out: options.Out,
+@dataclass(kw_only=True)
+class Simulate(CohortOptions):
+    """Simulate the two-block dot-motion study."""
+
+    out: options.Out
     policy: Annotated[
         str,
         Option(metavar="evcl|greedy|carry_over", help="How people set their Block 2 threshold."),
-    ] = "evcl",
+    ] = "evcl"
     people: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="In each coherence group. [default: 58, 50, 51]"),
-    ] = None,
-    seed: options.Seed = None,
-    overwrite: options.Overwrite = False,
-) -> None:
-    """Simulate the two-block dot-motion study."""
-    from effortful._output import whole_folder, write_csv
-    from effortful.studies.learning import cohort
+        Option(metavar="N", min=1, help="In each group. [default: 58, 50 and 51, or else 50]"),
+    ] = None
+    trials: Annotated[int, Option(metavar="N", help="In each block.")] = 200
+    seed: options.Seed = None
+    overwrite: options.Overwrite = False
 
-    groups = cohort.Cohort().groups
-    design = cohort.Cohort(policy, dict.fromkeys(groups, people) if people else groups)
-    with whole_folder(out, "simulate learning", overwrite=overwrite) as folder:
-        trials, truth = cohort.simulate(design, seed)
-        write_csv(trials, folder / "simulated_trials.csv")
-        write_csv(truth, folder / "simulated_truth.csv")
-    typer.echo(f"Simulated {len(truth):,} people: {out / 'simulated_trials.csv'}")
+    def __post_init__(self) -> None:
+        from effortful._output import whole_folder, write_csv
+        from effortful.studies.learning.cohort import Cohort, simulate
+
+        cohort = Cohort(self.policy, trials=self.trials, **self.cohort_settings(self.people))
+        with whole_folder(self.out, "simulate learning", overwrite=self.overwrite) as folder:
+            trials, truth = simulate(cohort, self.seed)
+            write_csv(trials, folder / "simulated_trials.csv")
+            write_csv(truth, folder / "simulated_truth.csv")
+        typer.echo(f"Simulated {len(truth):,} people: {self.out / 'simulated_trials.csv'}")
 
 
 def analyze(

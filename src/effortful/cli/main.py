@@ -29,14 +29,14 @@ app.add_typer(planning.app)
 app.add_typer(experiment.app, name="experiment")
 
 
-def _group(name: str, description: str, **commands: Callable[..., None]) -> None:
+def _group(name: str, description: str, **commands: Callable[..., object]) -> None:
     group = typer.Typer(help=description, no_args_is_help=True, rich_markup_mode=None)
     for command, function in commands.items():
         group.command(command)(function)
     app.add_typer(group, name=name)
 
 
-_group("simulate", "Simulate a study.", learning=learning.simulate, inference=inference.simulate)
+_group("simulate", "Simulate a study.", learning=learning.Simulate, inference=inference.simulate)
 _group("analyze", "Analyse a study's data.", learning=learning.analyze, inference=inference.analyze)
 _group(
     "reproduce",

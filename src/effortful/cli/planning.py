@@ -9,8 +9,10 @@ import typer
 from typer import Argument, Option
 
 from effortful.cli import checking, jobs, options, printing
+from effortful.cli.cohort import CohortOptions
 from effortful.cli.design import StudyOptions, term
 from effortful.errors import InputError, require_one_of
+from effortful.studies import STUDIES
 
 if TYPE_CHECKING:
     from effortful.planning.replicates import Replicated
@@ -89,7 +91,7 @@ class Calibrate(_OneSize):
 
 @app.command("power")
 @dataclass(kw_only=True)
-class Power(_Replicating):
+class Power(CohortOptions, _Replicating):
     """Find how often an effect is detected, for each number of people and trials."""
 
     study: Annotated[
@@ -122,20 +124,27 @@ class Power(_Replicating):
         from effortful import planning
         from effortful.report.planning.power import summary, write_power
 
-        require_one_of("The study", self.study, ("diffusion", "learning", "complexity"))
-        stated = [field.name for field in fields(StudyOptions) if getattr(self, field.name)]
-        if self.study != "diffusion" and stated:
-            option = stated[0].replace("_", "-")
-            raise InputError(f"--{option} describes a regression, not the {self.study} study.")
+        require_one_of("The study", self.study, ("diffusion", *STUDIES))
+        if self.study != "diffusion":
+            self._refuse(StudyOptions, "a regression")
+        if self.study != "learning":
+            self._refuse(CohortOptions, "the learning study")
         effects = self.effect or []
         self.truth = [*(self.truth or ()), *(text for text in effects if "=" in text)]
         own = {"effects": [term(text.partition("=")[0]) for text in effects], "alpha": self.alpha}
         own |= {"policy": self.policy} if self.policy else {}
+        own |= self.cohort_settings(sized=False) if self.study == "learning" else {}
         sizes = _counts("--people", self.people), _counts("--trials", self.trials)
         planned = self.plan() if self.study == "diffusion" else self.study
         result = self.run(planning.power, write_power, planned, *sizes, **own)
         shown = ["test", "people", "trials", "power", "se", "not_converged", "failed"]
         _conclude(result, self.out, shown, summary(result))
+
+    def _refuse(self, group: type, described: str) -> None:
+        for field in fields(group):
+            if getattr(self, field.name) != field.default:
+                option = field.name.replace("_", "-")
+                raise InputError(f"--{option} describes {described}, not the {self.study} study.")
 
 
 def _conclude(

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,11 +17,7 @@ from effortful.fitting.regression.selection import MAX_TRIALS
 from effortful.planning import studies
 from effortful.planning.plans import Plan, require_steady_scales
 from effortful.planning.replicates import Job, Replicated, about, run
-from effortful.studies import complexity, learning
-from effortful.studies.complexity.cards import GROUPS, TEST_TRIALS
-from effortful.studies.complexity.cohort import Players
-from effortful.studies.learning.analysis import WINDOW
-from effortful.studies.learning.blocks import LEAST_PEOPLE
+from effortful.studies import STUDIES, protocol_of
 
 Sizes = list[tuple[int, int]]
 
@@ -81,7 +77,7 @@ def power(
             interval excludes zero.
         jobs: Where the replicates run and are kept. The default is this machine's cores.
         cohort: Settings of ``studies.learning.Cohort`` or of ``studies.complexity.simulate``, such
-            as ``policy``.
+            as ``policy`` or ``groups``.
     """
     alpha = number("alpha", alpha, 0.001, 0.5)
     if isinstance(study, Plan):
@@ -89,10 +85,10 @@ def power(
             raise InputError(f"A regression has no setting {listing(cohort)}.")
         chosen = _regression(study, _grid(*study.size(people, trials)), effects)
     else:
-        require_one_of("The study, unless it is a plan,", study, ("learning", "complexity"))
+        require_one_of("The study, unless it is a plan,", study, STUDIES)
         if effects:
             raise InputError(f"The {study} study has its own tests, so it takes no effects.")
-        chosen = (_two_blocks if study == "learning" else _cards)(people, trials, cohort)
+        chosen = _of_protocol(study, people, trials, cohort)
     counts, settings, results = run(chosen.job, chosen.sizes, replicates, method, seed, jobs)
 
     names = chosen.tests or list(dict.fromkeys(n for r in results.values() for n in r["p"]))
@@ -142,28 +138,14 @@ def _regression(plan: Plan, sizes: Sizes, effects: str | Sequence[str] | None) -
     return _Study(job, sizes, {"study": "diffusion"} | about(plan, largest), tests, truth)
 
 
-def _two_blocks(people: Any, trials: Any, given: dict[str, Any]) -> _Study:
-    for name in given:
-        require_one_of("A cohort's setting", name, asdict(learning.Cohort()))
-    cohort = learning.Cohort(**given)
-    least = -(-LEAST_PEOPLE // len(cohort.groups)), WINDOW
-    sizes = _grid(people, cohort.trials if trials is None else trials, least)
-    whole("The trials in a block", len(cohort.groups) * sizes[-1][0] * sizes[-1][1], 1, MAX_TRIALS)
-    unsized = {name: v for name, v in asdict(cohort).items() if name != "trials"}
-    settings = {"study": "learning", "cohort": unsized | {"groups": list(cohort.groups)}}
-    return _Study(partial(studies.two_blocks, cohort), sizes, settings, [studies.LEARNING_TEST])
-
-
-def _cards(people: Any, trials: Any, given: dict[str, Any]) -> _Study:
-    defaults = asdict(Players())
-    for name in given:
-        require_one_of("A cohort's setting", name, defaults)
-    sizes = _grid(people, TEST_TRIALS if trials is None else trials, (2, 2))
-    blocks = sum(map(len, GROUPS.values()))
-    whole("The trials in a study", blocks * sizes[-1][0] * sizes[-1][1], 1, MAX_TRIALS)
-    complexity.simulate(1, sizes[-1][1], **given)  # which checks the settings
-    settings = {"study": "complexity", "method": "regression", "cohort": defaults | given}
-    return _Study(partial(studies.cards, defaults | given), sizes, settings)
+def _of_protocol(name: str, people: Any, trials: Any, cohort: dict[str, Any]) -> _Study:
+    protocol = protocol_of(name, **cohort)
+    sizes = _grid(people, protocol.trials if trials is None else trials, protocol.least)
+    whole("The trials in a study", protocol.blocks * sizes[-1][0] * sizes[-1][1], 1, MAX_TRIALS)
+    settings = {"study": name, "cohort": protocol.cohort}
+    settings |= {"method": protocol.method} if protocol.method else {}
+    job = partial(studies.of_protocol, protocol.replicate)
+    return _Study(job, sizes, settings, list(protocol.tests) or None)
 
 
 def _rates(tests: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,6 @@
 
 from effortful.studies.learning.analysis import Analysis, analyze
 from effortful.studies.learning.blocks import Exclusions
-from effortful.studies.learning.cohort import Cohort, simulate
+from effortful.studies.learning.cohort import Cohort, Group, simulate
 
-__all__ = ["Analysis", "Cohort", "Exclusions", "analyze", "simulate"]
+__all__ = ["Analysis", "Cohort", "Exclusions", "Group", "analyze", "simulate"]

@@ -1,24 +1,55 @@
 """Simulated participants in the two-block study."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from effortful import diffusion
-from effortful._checks import within
+from effortful._checks import LIMIT, number, whole, within
 from effortful.diffusion.simulation import Seed
-from effortful.errors import require_one_of
+from effortful.errors import InputError, require_one_of
 from effortful.learning import Learner, Task, optimal_threshold
 from effortful.learning.dynamics import weight_paths
 from effortful.learning.equations import trial_means
-from effortful.learning.setting import tabulate
+from effortful.learning.setting import RULES, tabulate
 
 POLICIES = ("evcl", "greedy", "carry_over")
 PREFIX = "simulated-"  # of participants' names
 UNIT_COHERENCE = 10.0  # the coherence, in percent, at which the signal is 1
+_PAPERS_GROUPS: dict[float, int] = {5: 58, 10: 50, 15: 51}
+_MOST_PEOPLE = 100_000
+_BY_GROUP = ("trials", "rule", "reward", "error_penalty")
+
+
+@dataclass(frozen=True)
+class Group:
+    """People who share a Block 1 coherence, in percent. ``None`` is the ``Cohort``'s setting."""
+
+    coherence: float
+    people: int = 50
+    trials: int | None = None
+    rule: str | None = None
+    reward: float | None = None
+    error_penalty: float | None = None
+
+    def __post_init__(self) -> None:
+        number("A coherence", self.coherence, most=100)
+        whole("A group's people", self.people, 0, _MOST_PEOPLE)
+        _check_task(self)
+
+
+def _check_task(settings: "Group | Cohort") -> None:
+    if settings.trials is not None:
+        whole("trials", settings.trials, 2, 10_000)
+    if settings.rule is not None:
+        require_one_of("rule", settings.rule, RULES)
+    if settings.reward is not None:
+        number("reward", settings.reward, 1 / LIMIT)
+    if settings.error_penalty is not None:
+        number("The error penalty", settings.error_penalty)
 
 
 @dataclass(frozen=True)
@@ -31,7 +62,9 @@ class Cohort:
     Attributes:
         policy: How people set their Block 2 threshold: ``"evcl"``, ``"greedy"`` or
             ``"carry_over"``.
-        groups: The number of people at each Block 1 coherence, in percent.
+        groups: The number of people at each Block 1 coherence, in percent; or a ``Group`` for each,
+            which can have its own ``trials``, ``rule``, ``reward`` and ``error_penalty``.
+        trials: In each block.
         habit: The first Block 1 threshold, which is independent of skill and learning rate.
         habit_change: The last Block 1 threshold as a multiple of the first.
         collapse: Of the bounds in Block 1, per second. They are constant in Block 2.
@@ -40,10 +73,13 @@ class Cohort:
         threshold_noise: The log standard deviation of noise on the Block 2 threshold.
         detection_noise: The log standard deviation of baseline RTs about t0, over people and
             trials.
+        error_penalty: What an error costs, where a correct answer earns ``reward``. Policies depend
+            only on their ratio, which is Eq. 10's q.
+        rule: When the weight moves, as for ``effortful.learning.Learner``.
     """
 
     policy: str = "evcl"
-    groups: Mapping[float, int] = field(default_factory=lambda: {5: 58, 10: 50, 15: 51})
+    groups: Mapping[float, int] | Sequence[Group] = field(default_factory=_PAPERS_GROUPS.copy)
     trials: int = 200
     baseline_trials: int = 20
     weight: tuple[float, float] = (0.3, 0.4)
@@ -58,15 +94,31 @@ class Cohort:
     input_noise: float = 0.1
     rsi: float = 1.2
     error_penalty: float = 0.3
+    reward: float = 1.0
+    rule: str = "errors"
 
     def __post_init__(self) -> None:
         require_one_of("policy", self.policy, POLICIES)
+        _check_task(self)
         for setting in fields(self)[2:]:
-            within(setting.name, getattr(self, setting.name))
+            if setting.name not in _BY_GROUP:
+                within(setting.name, getattr(self, setting.name))
         within("carry_over", self.carry_over, most=1)
-        within("A coherence", list(self.groups), most=100)
-        within("The number of people", sum(self.groups.values()), 1, 100_000)
-        within("trials", self.trials, 2, 10_000)
+        within("The number of people", sum(g.people for g in self.listed_groups()), 1, _MOST_PEOPLE)
+
+    def listed_groups(self) -> list[Group]:
+        if isinstance(self.groups, Mapping):
+            return [Group(coherence, people) for coherence, people in self.groups.items()]
+        if not (isinstance(self.groups, Sequence) and all(type(g) is Group for g in self.groups)):
+            raise InputError(
+                "groups must give the people at each coherence, as in {5: 20, 15: 20}, or be a "
+                "list such as [Group(5, reward=2), Group(15)]."
+            )
+        return list(self.groups)
+
+    def with_people(self, people: int) -> "Cohort":
+        """The same cohort, with this many people in each group."""
+        return replace(self, groups=[replace(g, people=people) for g in self.listed_groups()])
 
 
 def simulate(cohort: Cohort | None = None, seed: Seed = None) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -74,26 +126,72 @@ def simulate(cohort: Cohort | None = None, seed: Seed = None) -> tuple[pd.DataFr
 
     Returns:
         The trials, with ``participant``, ``block`` (``baseline``, ``1`` or ``2``), ``trial``,
-        ``coherence`` (the group's), ``rt`` and ``response``; and each person's true values.
+        ``coherence`` (the group's), ``rt`` and ``response``; and each person's true values. Both
+        have ``reward`` and ``penalty`` unless those are the defaults, and ``group`` if two groups
+        share a coherence.
     """
     cohort, rng = cohort or Cohort(), np.random.default_rng(seed)
-    coherence = np.repeat(list(cohort.groups), list(cohort.groups.values()))
-    names = np.array([f"{PREFIX}{i + 1:03d}" for i in range(len(coherence))])
+    people = _people(cohort, rng)
+    courses = [_course(cohort, members) for _, members in people.groupby("group")]
+    drift, threshold, truth = (pd.concat(parts) for parts in zip(*courses, strict=True))
+    truth["block2_threshold"] *= rng.lognormal(0, cohort.threshold_noise, len(people))
+    about = people[_design_columns(people)]
 
-    def draw(median: float, log_sd: float) -> np.ndarray:
-        return median * rng.lognormal(0, log_sd, len(names))
+    def block(label: str, lengths: Any, responses: pd.DataFrame) -> pd.DataFrame:
+        rows = about.loc[about.index.repeat(lengths)]
+        rows.insert(1, "block", label)
+        rows.insert(2, "trial", rows.groupby(level=0).cumcount() + 1)
+        return rows.reset_index(drop=True).join(responses)
 
-    learner = Learner(
-        coherence / UNIT_COHERENCE,
-        cohort.input_noise,
-        1.0,
-        draw(*cohort.weight),
-        draw(*cohort.learning_rate),
+    def decisions(label: str, **process: Any) -> pd.DataFrame:
+        t0 = np.repeat(people["t0"].to_numpy(), people["trials"])
+        responses = diffusion.simulate(len(t0), **process, t0=t0, seed=rng)
+        return block(label, people["trials"], responses)
+
+    second = np.repeat(truth["block2_threshold"].to_numpy(), people["trials"])
+    blocks = [
+        block("baseline", cohort.baseline_trials, _detections(cohort, people["t0"], rng)),
+        decisions("1", drift=drift, threshold=threshold, collapse=cohort.collapse),
+        decisions("2", drift=0.0, threshold=second),
+    ]
+    trials = pd.concat(blocks).sort_values("participant", kind="stable", ignore_index=True)
+    return trials, pd.concat([about, people[["weight", "learning_rate", "t0"]], truth], axis=1)
+
+
+def _people(cohort: Cohort, rng: np.random.Generator) -> pd.DataFrame:
+    """A row for each person: their group's settings, and their own values."""
+    usual = {name: getattr(cohort, name) for name in _BY_GROUP}
+    groups = pd.DataFrame(
+        usual | {name: v for name, v in vars(group).items() if v is not None} | {"group": number}
+        for number, group in enumerate(cohort.listed_groups(), 1)
     )
-    task = Task(cohort.trials, cohort.rsi, draw(*cohort.t0), cohort.error_penalty)
+    people = groups.loc[groups.index.repeat(groups["people"])].reset_index(drop=True)
+    people["participant"] = [f"{PREFIX}{i + 1:03d}" for i in people.index]
+    for name in ("weight", "learning_rate", "t0", "habit", "habit_change"):
+        median, log_sd = getattr(cohort, name)
+        people[name] = median * rng.lognormal(0, log_sd, len(people))
+    return people.rename(columns={"error_penalty": "penalty"})
+
+
+def _design_columns(people: pd.DataFrame) -> list[str]:
+    columns = ["participant", "coherence"]
+    if people["group"].nunique() > people["coherence"].nunique():
+        columns.append("group")
+    if (people[["reward", "penalty"]] != [Cohort.reward, Cohort.error_penalty]).any(axis=None):
+        columns += ["reward", "penalty"]
+    return columns
+
+
+def _course(cohort: Cohort, members: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.DataFrame]:
+    """A group's drift and threshold on each trial of Block 1, and each member's true values."""
+    own = {name: values.to_numpy() for name, values in members.items()}
+    trials, signal = int(own["trials"][0]), own["coherence"] / UNIT_COHERENCE
+    learner = Learner(
+        signal, cohort.input_noise, 1.0, own["weight"], own["learning_rate"], own["rule"][0]
+    )
+    task = Task(trials, cohort.rsi, own["t0"], own["penalty"] / own["reward"])
     table, _ = tabulate(learner, task)
-    progress = np.linspace(0, 1, cohort.trials)
-    first = draw(*cohort.habit)[:, None] * draw(*cohort.habit_change)[:, None] ** progress
+    first = own["habit"][:, None] * own["habit_change"][:, None] ** np.linspace(0, 1, trials)
     weights = weight_paths(table, first)
     drift, noise = trial_means(table, weights, first)[0], np.hypot(cohort.input_noise * weights, 1)
 
@@ -101,43 +199,20 @@ def simulate(cohort: Cohort | None = None, seed: Seed = None) -> tuple[pd.DataFr
     if cohort.policy != "carry_over":
         planned = optimal_threshold(learner, task, discount=float(cohort.policy == "evcl"))
         second = (1 - cohort.carry_over) * planned + cohort.carry_over * second
-    second = second * draw(1, cohort.threshold_noise) / noise[:, 0]
-
-    def block(label: str, length: int, responses: pd.DataFrame) -> pd.DataFrame:
-        person, trial = np.divmod(np.arange(len(responses)), max(length, 1))
-        about = {"participant": names[person], "block": label, "trial": trial + 1}
-        return pd.DataFrame(about | {"coherence": coherence[person]}).join(responses)
-
-    def decisions(
-        label: str, drift: np.ndarray, threshold: np.ndarray, collapse: float
-    ) -> pd.DataFrame:
-        t0 = np.repeat(task.t0, cohort.trials)
-        process: dict[str, Any] = {
-            "drift": drift.ravel(),
-            "threshold": threshold.ravel(),
-            "collapse": collapse,
-        }
-        return block(label, cohort.trials, diffusion.simulate(len(t0), **process, t0=t0, seed=rng))
-
-    usual = np.repeat(task.t0 * draw(1, cohort.detection_noise[0]), cohort.baseline_trials)
-    detections = pd.DataFrame(
-        {"rt": usual * rng.lognormal(0, cohort.detection_noise[1], len(usual)), "response": 1}
-    )
-    blocks = [
-        block("baseline", cohort.baseline_trials, detections),
-        decisions("1", drift, first / noise, cohort.collapse),
-        decisions("2", np.zeros(1), np.repeat(second, cohort.trials), 0.0),
-    ]
-    people = {
-        "participant": names,
-        "coherence": coherence,
-        "weight": learner.weight,
-        "learning_rate": learner.learning_rate,
-        "t0": task.t0,
+    truth = {
         "starting_drift": drift[:, 0],
         "change_in_drift": drift[:, -1] - drift[:, 0],
         "final_threshold": (first / noise)[:, -1],
-        "block2_threshold": second,
+        "block2_threshold": second / noise[:, 0],
     }
-    trials = pd.concat(blocks).sort_values("participant", kind="stable", ignore_index=True)
-    return trials, pd.DataFrame(people)
+    return (
+        pd.Series(drift.ravel()),
+        pd.Series((first / noise).ravel()),
+        pd.DataFrame(truth, members.index),
+    )
+
+
+def _detections(cohort: Cohort, t0: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
+    between, within_person = cohort.detection_noise
+    usual = np.repeat(t0.to_numpy() * rng.lognormal(0, between, len(t0)), cohort.baseline_trials)
+    return pd.DataFrame({"rt": usual * rng.lognormal(0, within_person, len(usual)), "response": 1})

@@ -37,7 +37,7 @@ def three_thresholds() -> pd.DataFrame:
 def median_learners() -> tuple[pd.DataFrame, pd.DataFrame]:
     """Fig. 3C and D: the simulated cohort's median person in Block 1, and their Block 2 plans."""
     cohort, curves, plans = Cohort(), [], []
-    for coherence in cohort.groups:
+    for coherence in (group.coherence for group in cohort.listed_groups()):
         learner = Learner(
             coherence / UNIT_COHERENCE,
             weight=cohort.weight[0],
