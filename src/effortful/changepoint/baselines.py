@@ -6,17 +6,20 @@ import numpy as np
 
 from effortful._jit import Floats, jit
 from effortful.changepoint.costs import Operations
+from effortful.changepoint.equations import change_evidence, merged, normal_update, time_passes
 from effortful.changepoint.strategy import Filter, Strategy
+
+_time_passes, _normal_update = jit(inline=True)(time_passes), jit(inline=True)(normal_update)
+_merged, _change_evidence = jit(inline=True)(merged), jit(inline=True)(change_evidence)
 
 
 @jit()
 def _kalman(x: Floats, q: float, noise: float, state: Floats) -> Floats:
     mean, variance, out = state[0], state[1], np.empty(x.size)
     for t in range(x.size):
-        mean, variance = q * mean, q * q * variance + (1.0 - q * q)
+        mean, variance = _time_passes(mean, variance, q)
         if not math.isnan(x[t]) and variance > 0.0:
-            gain = variance / (variance + noise)
-            mean, variance = mean + gain * (x[t] - mean), gain * noise
+            mean, variance = _normal_update(mean, variance, x[t], noise)
         out[t] = mean
     state[0], state[1] = mean, variance
     return out
@@ -32,11 +35,11 @@ class Kalman(Strategy):
 
     def start(self) -> Filter:
         state = np.array([0.0, 1.0])
-        return lambda x: _kalman(x, 1 - self.world.volatility, self.world.noise**2, state)
+        return lambda x: _kalman(x, 1 - self.world.renewal, self.world.noise**2, state)
 
     def exact_error(self) -> float:
         """The positive root of q²E² + (1 - q²)(1 + ν)·E = (1 - q²)·ν."""
-        h, variance = self.world.volatility, self.world.noise**2
+        h, variance = self.world.renewal, self.world.noise**2
         fresh = h * (2 - h)
         linear = fresh * (1 + variance)
         return (
@@ -44,7 +47,7 @@ class Kalman(Strategy):
             * fresh
             * variance
             / (linear + math.hypot(linear, 2 * (1 - h) * math.sqrt(fresh * variance)))
-            if h
+            if fresh
             else 0.0
         )
 
@@ -52,18 +55,15 @@ class Kalman(Strategy):
 @jit()
 def _reduced_bayes(x: Floats, h: float, noise: float, state: Floats) -> Floats:
     mean, variance, out = state[0], state[1], np.empty(x.size)
-    log_odds, fresh_gain = math.log(h) - math.log1p(-h), 1.0 / (1.0 + noise)
+    log_odds = math.log(h) - math.log1p(-h)
     for t in range(x.size):
-        miss, spread = x[t] - mean, variance + noise
-        surprise = math.log(spread * fresh_gain) + miss * miss / spread - x[t] * x[t] * fresh_gain
-        change = 1.0 / (1.0 + math.exp(-log_odds - 0.5 * surprise))
-        gain = variance / spread
-        same = mean + gain * miss
-        gap = fresh_gain * x[t] - same
-        out[t] = mean = same + change * gap
-        variance = (
-            noise * (gain + change * (fresh_gain - gain)) + change * (1.0 - change) * gap * gap
+        change = 1.0 / (1.0 + math.exp(-log_odds - _change_evidence(mean, variance, x[t], noise)))
+        same, fresh = (
+            _normal_update(mean, variance, x[t], noise),
+            _normal_update(0.0, 1.0, x[t], noise),
         )
+        mean, variance = _merged(change, same[0], same[1], fresh[0], fresh[1])
+        out[t] = mean
     state[0], state[1] = mean, variance
     return out
 
@@ -72,11 +72,12 @@ class ReducedBayes(Strategy):
     """The reduced Bayesian model of Nassar et al. (2010, 2012), with this world's Gaussian prior.
 
     It keeps one Gaussian. After each observation that becomes the mean and variance of two cases,
-    a change and none, weighted by the chance of a change.
+    a change and none, weighted by the chance of a change. It takes beads for Gaussian
+    observations with the same variance.
     """
 
     name, operations = "reduced_bayes", Operations(31, 2, 11, 5)
 
     def start(self) -> Filter:
         state, noise = np.array([0.0, 1.0]), max(self.world.noise**2, 1e-100)
-        return lambda x: _reduced_bayes(x, self.world.volatility, noise, state)
+        return lambda x: _reduced_bayes(x, self.world.restart, noise, state)

@@ -19,8 +19,9 @@ from effortful._checks import whole
 from effortful._elementary import exp
 from effortful._jit import Floats, jit
 from effortful.changepoint.costs import Operations
-from effortful.changepoint.environment import MAX_STEPS, Environment
+from effortful.changepoint.environment import MAX_STEPS, BinaryEnvironment, World
 from effortful.changepoint.strategy import Filter, Strategy, chunks, one_sequence, standardised
+from effortful.errors import InputError
 
 _LANES = 8
 _ESTIMATE, _VARIANCE, _CHANGE = range(3)
@@ -96,7 +97,7 @@ def _advance(
 class Tracker:
     """The posterior over run lengths, partway through. Old runs below ``cut`` are dropped."""
 
-    def __init__(self, world: Environment, cut: float = 1e-16) -> None:
+    def __init__(self, world: World, cut: float = 1e-16) -> None:
         self.h, self.variance, self.cut = world.volatility, world.noise**2, cut
         self.runs, self.count = np.eye(4, 1), 1
         self.single, self.total = 0, 0.0
@@ -152,14 +153,25 @@ class Tracker:
 class Bayes(Strategy):
     """The posterior mean of the source. No strategy has a lower error.
 
+    >>> from effortful.changepoint import Environment
     >>> print(Bayes(Environment(volatility=0.1, noise=0.3)).estimate([0.3, 0.5]).round(4))
     [0.2752 0.3861]
     """
 
     name, operations, handles_missing = "bayes", Operations(*[math.inf] * 4), True
 
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        if isinstance(world, BinaryEnvironment):
+            raise InputError("The ideal observer of a BinaryEnvironment is TwoState. Use that.")
+
     def start(self) -> Filter:
         return Tracker(self.world)
+
+    def moments(self, x: Floats) -> tuple[Floats, Floats]:
+        """The source's posterior mean and variance, at each step of a standardised sequence."""
+        out, _ = Tracker(self.world, cut=1e-8).advance(x)  # far below any sampling error
+        return out[_ESTIMATE], out[_VARIANCE]
 
     def exact_error(self) -> float | None:
         h, variance = self.world.volatility, self.world.noise**2

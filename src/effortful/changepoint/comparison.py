@@ -12,17 +12,18 @@ from effortful._checks import whole
 from effortful.changepoint.baselines import Kalman, ReducedBayes
 from effortful.changepoint.bayes import Bayes
 from effortful.changepoint.costs import PROBLEMS, Costs
-from effortful.changepoint.environment import Environment
+from effortful.changepoint.environment import BinaryEnvironment, World
 from effortful.changepoint.linear import DeltaRule, Evidence, Memoryless, Prior, SlidingWindow
 from effortful.changepoint.measures import ratio
 from effortful.changepoint.mixtures import DeltaMixture, Mixture, WilsonMixture, WindowMixture
 from effortful.changepoint.scoring import Trial, standard_error
 from effortful.changepoint.strategy import Strategy
 from effortful.changepoint.tuning import tune
+from effortful.changepoint.two_state import TwoState
 from effortful.errors import InputError, require_one_of
 
 #: A strategy's name, or a class or function that makes a strategy for a given world.
-Choice = str | Callable[[Environment], Strategy]
+Choice = str | Callable[[World], Strategy]
 
 _PAPERS = (
     Evidence,
@@ -39,21 +40,30 @@ KINDS: dict[str, Any] = {kind.name: kind for kind in _PAPERS + _OTHERS}
 #: The paper's strategies, and the others that are built in.
 STRATEGIES = tuple(kind.name for kind in _PAPERS)
 BASELINES = tuple(kind.name for kind in _OTHERS)
+#: The same hierarchy for two jars, under their own ideal observer.
+BINARY_STRATEGIES = (*STRATEGIES[:-1], TwoState.name)
 DEFAULT_STEPS = 400_000
 _MOST_STEPS, _MOST_UNITS = 20_000_000, 10
+
+
+def kinds_for(world: World) -> dict[str, Any]:
+    """The built-in strategies by name. In either world, ``bayes`` names the ideal observer."""
+    if isinstance(world, BinaryEnvironment):
+        return KINDS | dict.fromkeys((Bayes.name, TwoState.name), TwoState)
+    return KINDS
 
 
 @dataclass(frozen=True)
 class Contest:
     """A world with one sequence to tune on and another to score on."""
 
-    world: Environment
+    world: World
     training: Trial
     test: Trial
     units: int
 
     @classmethod
-    def set_up(cls, world: Environment, steps: int, units: int, seed: int | None) -> "Contest":
+    def set_up(cls, world: World, steps: int, units: int, seed: int | None) -> "Contest":
         whole("steps", steps, 1000, _MOST_STEPS)
         whole("units", units, 1, _MOST_UNITS)
         first, second = np.random.default_rng(
@@ -68,8 +78,9 @@ class Contest:
 
     def enter(self, choice: Choice) -> Strategy:
         if isinstance(choice, str):
-            require_one_of("A strategy", choice, KINDS)
-            kind = KINDS[choice]
+            kinds = kinds_for(self.world)
+            require_one_of("A strategy", choice, kinds)
+            kind = kinds[choice]
             return (
                 tune(kind, self.units, self.training)
                 if issubclass(kind, Mixture)
@@ -83,7 +94,10 @@ class Contest:
         errors = self.test.errors(strategy)
         problems = {
             "estimation": (errors, ideal),
-            "prediction": (strategy.prediction_error(errors), Bayes(world).prediction_error(ideal)),
+            "prediction": (
+                strategy.prediction_error(errors),
+                self.test.ideal.prediction_error(ideal),
+            ),
         }
         scores = {}
         for problem, (own, least) in problems.items():
@@ -106,7 +120,7 @@ class Contest:
         return scores
 
 
-def own_strategy(choice: Callable[[Environment], Strategy], world: Environment) -> Strategy:
+def own_strategy(choice: Callable[[World], Strategy], world: World) -> Strategy:
     """What a user's class or function makes, after checking it."""
     strategy = choice(world) if callable(choice) else None
     if not (
@@ -115,14 +129,14 @@ def own_strategy(choice: Callable[[Environment], Strategy], world: Environment) 
         and hasattr(strategy, "operations")
     ):
         raise InputError(
-            "Give a strategy's name, or a class or function that takes an Environment and "
+            "Give a strategy's name, or a class or function that takes a world and "
             f"returns a Strategy with a name and operations; got {choice!r}."
         )
     return strategy
 
 
 def complexity(strategy: Strategy, problem: str, costs: Costs) -> float:
-    """The ideal observer's is unbounded at any prices."""
+    """That of Bayes is unbounded at any prices."""
     unbounded = isinstance(strategy, Bayes)
     return math.inf if unbounded else costs.complexity(strategy.operations_for(problem))
 
@@ -143,7 +157,7 @@ def line_up(contest: Contest, extra: Sequence[Choice]) -> list[Strategy]:
 
 def best(
     name: str,
-    world: Environment,
+    world: World,
     *,
     units: int = 2,
     steps: int = DEFAULT_STEPS,
@@ -154,7 +168,7 @@ def best(
 
 
 def compare(
-    world: Environment,
+    world: World,
     problem: str = "estimation",
     *,
     extra: Sequence[Choice] = (),
@@ -166,6 +180,7 @@ def compare(
     """Compare the paper's eight strategies, each with its best parameters.
 
     Args:
+        world: An ``Environment``, or a ``BinaryEnvironment``, whose ideal is ``two_state``.
         problem: ``"estimation"`` of the present source, or ``"prediction"`` of the next.
         extra: More strategies: names from ``BASELINES``, or classes or functions that take a world.
         units: In each mixture.

@@ -1,6 +1,7 @@
 """The five strategies with fixed weights, and their exact errors.
 
-Sources have autocovariance q^k. So an estimate Σ K_j·x_{t-j} has the error
+In both worlds sources have autocovariance q^k, and the noise is uncorrelated with them and with
+itself. So an estimate Σ K_j·x_{t-j} has the error
 
     E = 1 - 2·Σ K_j·q^j + Σ_i Σ_j K_i·K_j·q^|i-j| + ν·Σ K_j²
 """
@@ -14,11 +15,14 @@ from scipy.optimize import minimize_scalar
 from effortful._checks import number
 from effortful._jit import Floats, jit
 from effortful.changepoint.costs import Operations
-from effortful.changepoint.environment import Environment
+from effortful.changepoint.environment import World
+from effortful.changepoint.equations import delta_update
 from effortful.changepoint.strategy import Filter, Strategy
 
 LONGEST_WINDOW = 1_000_000
 SLOWEST_RATE = 1e-9
+
+_delta_update = jit(inline=True)(delta_update)
 
 
 class Evidence(Strategy):
@@ -33,7 +37,7 @@ class Evidence(Strategy):
         return self.world.noise**2
 
     def prediction_error(self, estimation_error: Any) -> Any:
-        return estimation_error + 2 * self.world.volatility
+        return estimation_error + 2 * self.world.renewal
 
 
 class Prior(Strategy):
@@ -67,7 +71,7 @@ def delta_means(x: Floats, rates: Floats, means: Floats) -> Floats:
     for unit in range(rates.size):
         mean, rate = means[unit], rates[unit]
         for t in range(x.size):
-            out[unit, t] = mean = (1.0 - rate) * mean + rate * x[t]
+            out[unit, t] = mean = _delta_update(mean, x[t], rate)
         means[unit] = mean
     return out
 
@@ -91,7 +95,7 @@ def window_means(history: Floats, steps: int, lengths: Floats, variance: float) 
     return out
 
 
-def windows(lengths: Floats, world: Environment) -> Filter:
+def windows(lengths: Floats, world: World) -> Filter:
     """A filter that gives each window's means. Before the sequence, observations are the mean."""
     history: Floats = np.zeros(int(lengths.max()))
 
@@ -109,7 +113,7 @@ class DeltaRule(Strategy):
 
     name, operations = "delta_rule", Operations(3, 1, 3, 2)
 
-    def __init__(self, world: Environment, rate: float | None = None) -> None:
+    def __init__(self, world: World, rate: float | None = None) -> None:
         super().__init__(world)
         self.rate = self._best_rate() if rate is None else number("rate", rate, most=1)
 
@@ -126,7 +130,7 @@ class DeltaRule(Strategy):
 
     def _error(self, rate: float) -> float:
         """With K_j = α(1 - α)^j the sums are geometric, and E simplifies to this."""
-        h = self.world.volatility
+        h = self.world.renewal
         if rate == 0:
             return 1.0
         lag = 2 * h * (1 - rate) ** 2 / (rate + h - rate * h)
@@ -145,7 +149,7 @@ class SlidingWindow(Strategy):
 
     name = "sliding_window"
 
-    def __init__(self, world: Environment, length: float | None = None) -> None:
+    def __init__(self, world: World, length: float | None = None) -> None:
         super().__init__(world)
         self.length = (
             self._best_length() if length is None else number("length", length, 1, LONGEST_WINDOW)
@@ -170,7 +174,7 @@ class SlidingWindow(Strategy):
         With d_k = 1 - q^k, those are d_n, Σ d_j and Σ Σ d_|i-j|, over i and j below n.
         """
         n = np.arange(1.0, most + 1)
-        last = 1 - (1 - self.world.volatility) ** n
+        last = 1 - (1 - self.world.renewal) ** n
         single = np.cumsum(last) - last
         return n, last, single, 2 * np.cumsum(single)
 
@@ -183,7 +187,7 @@ class SlidingWindow(Strategy):
 
     def _best_length(self) -> float:
         """Between whole lengths the error is quadratic in 1/(r + ν), so each vertex is exact."""
-        h, variance = self.world.volatility, self.world.noise**2
+        h, variance = self.world.renewal, self.world.noise**2
         if not variance:
             return 1.0
         most = int(min(LONGEST_WINDOW - 1, 5 / h + 5)) if h else LONGEST_WINDOW - 1

@@ -1,4 +1,4 @@
-"""Comparisons over a grid of volatility and noise."""
+"""Comparisons over a grid of volatility and noise, or volatility and reliability."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -13,8 +13,9 @@ from effortful._checks import whole, within
 from effortful.changepoint import measures, sloppiness
 from effortful.changepoint.comparison import Choice, Contest, line_up
 from effortful.changepoint.costs import PROBLEMS, Costs
-from effortful.changepoint.environment import Environment
+from effortful.changepoint.environment import BinaryEnvironment, Environment, World
 from effortful.changepoint.mixtures import Mixture
+from effortful.errors import InputError
 
 #: The authors' grid.
 VOLATILITIES, NOISES = np.arange(1, 51) / 50, np.arange(61) / 10
@@ -28,7 +29,7 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 def _cell(
-    world: Environment, extra: Sequence[Choice], costs: Costs, units: int, steps: int, seed: int
+    world: World, extra: Sequence[Choice], costs: Costs, units: int, steps: int, seed: int
 ) -> dict[str, Any]:
     contest = Contest.set_up(world, steps, units, seed)
     strategies = {strategy.name: strategy for strategy in line_up(contest, extra)}
@@ -49,8 +50,9 @@ def _cell(
 
 def strategy_map(
     volatility: ArrayLike = VOLATILITIES,
-    noise: ArrayLike = NOISES,
+    noise: ArrayLike | None = None,
     *,
+    reliability: ArrayLike | None = None,
     extra: Sequence[Choice] = (),
     costs: Costs | None = None,
     units: int = 2,
@@ -60,6 +62,9 @@ def strategy_map(
 ) -> xr.Dataset:
     """``compare`` at every volatility and noise, for both problems.
 
+    The grid is by default the authors'. Give ``reliability`` in place of ``noise`` to map
+    ``BinaryEnvironment`` worlds.
+
     Every cell uses the same random numbers, so neighbours differ by their settings and not by
     chance. To use more cores, pass a pool's ``map``; the result is the same.
 
@@ -67,14 +72,20 @@ def strategy_map(
         The columns of ``compare`` over ``problem``, ``strategy``, ``volatility`` and ``noise``; the
         best parameters; and, with two units, each mixture's ``redundancy`` and ``alignment``.
     """
-    axes = {
-        "volatility": within("volatility", volatility, most=1).ravel(),
-        "noise": within("noise", noise).ravel(),
-    }
+    axes = {"volatility": within("volatility", volatility, most=1).ravel()}
+    if reliability is None:
+        axes["noise"] = within("noise", NOISES if noise is None else noise).ravel()
+    elif noise is None:
+        axes["reliability"] = within("reliability", reliability, most=1).ravel()
+    else:
+        raise InputError(
+            "Give noise for Gaussian worlds, or reliability for binary ones; not both."
+        )
     shape = tuple(axis.size for axis in axes.values())
     whole("The number of cells", shape[0] * shape[1], 1, _MOST_CELLS)
     seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
-    worlds = [Environment(h, r) for h, r in itertools.product(*axes.values())]
+    kind = Environment if reliability is None else BinaryEnvironment
+    worlds = [kind(h, r) for h, r in itertools.product(*axes.values())]
     cells = list(
         map(
             partial(

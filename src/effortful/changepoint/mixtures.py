@@ -3,10 +3,9 @@
     p_t(i) ∝ Normal(x_t; m_i, ν·(1 + α_i))·Σ_j [h·1(i = 1) + q·T_ij]·p_{t-1}(j)
 
 Units are in order of run length r = 1/α - ν. T moves unit j on to the next with chance
-min(1, 1/(r_{j+1} - r_j)).
+min(1, 1/(r_{j+1} - r_j)). For beads, the likelihood is the chance that m_i gives the bead.
 """
 
-import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Callable
@@ -19,7 +18,8 @@ from effortful._checks import within
 from effortful._elementary import exp
 from effortful._jit import Floats, jit
 from effortful.changepoint.costs import Operations
-from effortful.changepoint.environment import Environment
+from effortful.changepoint.environment import BinaryEnvironment, World
+from effortful.changepoint.equations import bead_chance, handed_on, move_chance, normal_shape
 from effortful.changepoint.linear import (
     LONGEST_WINDOW,
     DeltaRule,
@@ -34,6 +34,9 @@ _Units = Callable[[Floats], tuple[Floats, Floats]]
 
 MOST_UNITS = 1000
 _LEAST_VARIANCE = 1e-200  # stands in for no noise: the nearest unit then takes all the weight
+_LEAST_CHANCE = 1e-130
+
+_normal_shape, _handed_on = jit(inline=True)(normal_shape), jit(inline=True)(handed_on)
 
 
 @jit()
@@ -41,7 +44,7 @@ def _likelihoods(x: Floats, means: Floats, rates: Floats, variance: float) -> Fl
     """Each unit's likelihood, scaled at each step so that an outlier cannot underflow them all."""
     out, top = np.empty(means.shape), np.full(x.size, -math.inf)
     for i in range(rates.size):
-        steepness, height = 0.5 / (variance * (1.0 + rates[i])), -0.5 * math.log1p(rates[i])
+        height, steepness = _normal_shape(rates[i], variance)
         for t in range(x.size):
             out[i, t] = height - steepness * (x[t] - means[i, t]) ** 2
             top[t] = max(top[t], out[i, t])
@@ -60,9 +63,8 @@ def _blend(means: Floats, likelihoods: Floats, moves: Floats, h: float, weights:
     for t in range(out.size):
         arriving, total, weighted = h * total, 0.0, 0.0
         for i in range(weights.size):
-            staying = (1.0 - h) * weights[i]
-            weight = likelihoods[i, t] * (arriving + staying * (1.0 - moves[i]))
-            weights[i], arriving = weight, staying * moves[i]
+            weight, arriving = _handed_on(weights[i], arriving, moves[i], h)
+            weights[i] = weight = likelihoods[i, t] * weight
             total += weight
             weighted += weight * means[i, t]
         out[t] = weighted / total
@@ -79,7 +81,7 @@ class Mixture(Strategy):
 
     @classmethod
     @abstractmethod
-    def with_memories(cls, world: Environment, memories: Floats) -> "Mixture":
+    def with_memories(cls, world: World, memories: Floats) -> "Mixture":
         """From each unit's memory in steps: a window's length, or a delta rule's 1/rate."""
 
     @abstractmethod
@@ -95,18 +97,22 @@ class Mixture(Strategy):
             self.to_predict = Operations(4, 0, 3, 1)
 
     def start(self) -> Filter:
-        units, world = self._units(), self.world
-        memories = (1 / self.rates).tolist()
-        moves = np.array([*(1 / max(b - a, 1) for a, b in itertools.pairwise(memories)), 0.0])
-        weights, variance = np.zeros(len(memories)), max(world.noise**2, _LEAST_VARIANCE)
-        weights[0] = 1.0
+        units, memories = self._units(), 1 / self.rates
+        moves = np.append(move_chance(memories[:-1], memories[1:]), 0.0)
+        weights = np.eye(1, len(memories))[0]
 
         def advance(x: Floats) -> Floats:
             means, judged = units(x)
-            likelihoods = _likelihoods(x, judged, self.rates, variance)
-            return _blend(means, likelihoods, moves, world.volatility, weights)
+            return _blend(means, self._judge(x, judged), moves, self.world.restart, weights)
 
         return advance
+
+    def _judge(self, x: Floats, means: Floats) -> Floats:
+        """Each unit's likelihood, as [unit, step]."""
+        world = self.world
+        if isinstance(world, BinaryEnvironment):
+            return np.maximum(bead_chance(np.sign(x), 2 * world.spread * means), _LEAST_CHANCE)
+        return _likelihoods(x, means, self.rates, max(world.noise**2, _LEAST_VARIANCE))
 
 
 def _one_each(name: str, values: ArrayLike, least: float, most: float) -> Floats:
@@ -123,14 +129,14 @@ class DeltaMixture(Mixture):
 
     name = "delta_mixture"
 
-    def __init__(self, world: Environment, rates: ArrayLike) -> None:
+    def __init__(self, world: World, rates: ArrayLike) -> None:
         super().__init__(world)
         self.rates = _one_each("rates", rates, 1e-12, 1)[::-1].copy()
         n = len(self.rates)
         self._count(Operations(3 * n, n, 3 * n, n + 1))
 
     @classmethod
-    def with_memories(cls, world: Environment, memories: Floats) -> Mixture:
+    def with_memories(cls, world: World, memories: Floats) -> Mixture:
         return cls(world, 1 / memories)
 
     @property
@@ -167,14 +173,14 @@ class WindowMixture(Mixture):
 
     name = "window_mixture"
 
-    def __init__(self, world: Environment, lengths: ArrayLike) -> None:
+    def __init__(self, world: World, lengths: ArrayLike) -> None:
         super().__init__(world)
         self.lengths = _one_each("lengths", lengths, 1, LONGEST_WINDOW)
         self.rates, n = 1 / (self.lengths + world.noise**2), len(self.lengths)
         self._count(Operations(7 * n, n + 1, 6 * n, 2 * n + 2 + int(self.lengths[-1])))
 
     @classmethod
-    def with_memories(cls, world: Environment, memories: Floats) -> Mixture:
+    def with_memories(cls, world: World, memories: Floats) -> Mixture:
         return cls(world, np.minimum(memories, LONGEST_WINDOW))
 
     @property

@@ -12,13 +12,18 @@ import numpy as np
 
 from effortful._jit import Floats, jit
 from effortful.changepoint.baselines import Kalman
-from effortful.changepoint.bayes import Bayes, Tracker
-from effortful.changepoint.environment import Environment
-from effortful.changepoint.strategy import Strategy
+from effortful.changepoint.bayes import Bayes
+from effortful.changepoint.environment import BinaryEnvironment, Environment, World
+from effortful.changepoint.strategy import Strategy, standardised
+from effortful.changepoint.two_state import TwoState
 from effortful.errors import InputError
 
 LEAST_VOLATILITY = 1e-4
 _BATCHES = 50
+
+
+def ideal_observer(world: World) -> Bayes | TwoState:
+    return TwoState(world) if isinstance(world, BinaryEnvironment) else Bayes(world)
 
 
 @jit(sums=True)
@@ -39,25 +44,29 @@ class Trial:
     It is lengthened if need be to hold about ``changes`` changes.
     """
 
-    def __init__(
-        self, world: Environment, steps: int, changes: int, rng: np.random.Generator
-    ) -> None:
-        h = world.volatility
+    def __init__(self, world: World, steps: int, changes: int, rng: np.random.Generator) -> None:
+        h = min(
+            world.renewal, 2 - world.renewal
+        )  # jars that nearly always switch are as slow to forget
         if 0 < h < LEAST_VOLATILITY:
             raise InputError(
-                f"Simulating a volatility below {LEAST_VOLATILITY:g} would take too long. Use 0, "
-                "or a linear strategy's exact_error."
+                f"Simulating a volatility within {LEAST_VOLATILITY:g} of {round(world.volatility)} "
+                "would take too long. Use that value itself, or a linear strategy's exact_error."
             )
-        self.world, self._rng = world, rng
+        self.world, self.ideal, self._rng = world, ideal_observer(world), rng
         self._warm_up = math.ceil(10 / h) if h else steps
         self._steps = _BATCHES * math.ceil(max(steps, changes / h if h else 0) / _BATCHES)
 
     @cached_property
     def _sequence(self) -> tuple[Floats, Floats, Floats]:
         """The observations, and the ideal estimates and their variances after the warm-up."""
-        x, _, _ = self.world.standard_sample(self._warm_up + self._steps, self._rng)
-        ideal, _ = Tracker(self.world, cut=1e-8).advance(x)  # far below the sampling error
-        return x, ideal[0, self._warm_up :], ideal[1, self._warm_up :]
+        world = self.world
+        if isinstance(world, Environment):  # so that a large mean cannot round the noise away
+            world = Environment(world.volatility, world.noise)
+        sample = world.sample(self._warm_up + self._steps, self._rng)
+        x = standardised(sample["observation"].to_numpy(), world)
+        means, variances = self.ideal.moments(x)
+        return x, means[self._warm_up :], variances[self._warm_up :]
 
     def excess(self, strategy: Strategy) -> Floats:
         """By how much the strategy's error passes the ideal observer's, in each batch of steps."""
@@ -76,7 +85,7 @@ class Trial:
         One is the mean posterior variance. The other uses the Kalman filter's known error as a
         control variate, and is the better wherever that filter is nearly ideal.
         """
-        if (exact := Bayes(self.world).exact_error()) is not None:
+        if (exact := self.ideal.exact_error()) is not None:
             return np.full(_BATCHES, exact)
         kalman = Kalman(self.world)
         direct = self._sequence[2].reshape(_BATCHES, -1).mean(axis=1)
@@ -88,7 +97,7 @@ class Trial:
             return np.full(_BATCHES, exact)
         return (
             self.ideal_error
-            if isinstance(strategy, Bayes)
+            if isinstance(strategy, type(self.ideal))
             else self.ideal_error + self.excess(strategy)
         )
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from effortful._jit import Floats
 from effortful.changepoint.comparison import DEFAULT_STEPS, Contest
-from effortful.changepoint.environment import Environment
+from effortful.changepoint.environment import World
 from effortful.changepoint.linear import SlidingWindow
 from effortful.changepoint.mixtures import Mixture, WindowMixture
 from effortful.changepoint.scoring import Trial
@@ -61,7 +61,7 @@ def measure(mixture: Mixture, trial: Trial) -> tuple[float, float]:
 
 
 def redundancy(
-    world: Environment, *, steps: int = DEFAULT_STEPS, seed: int | None = None
+    world: World, *, steps: int = DEFAULT_STEPS, seed: int | None = None
 ) -> pd.DataFrame:
     """The ``redundancy`` and ``alignment`` of each best two-unit mixture, for both problems."""
     contest = Contest.set_up(world, steps, 2, seed)

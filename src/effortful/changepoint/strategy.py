@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from effortful._checks import numbers
 from effortful._jit import Floats
 from effortful.changepoint.costs import Operations
-from effortful.changepoint.environment import Environment
+from effortful.changepoint.environment import BinaryEnvironment, World
 from effortful.errors import InputError
 
 #: Takes the next observations, centred and scaled, and returns the estimate after each.
@@ -48,9 +48,11 @@ class Strategy(ABC):
     shrinks = True
     handles_missing = False
 
-    def __init__(self, world: Environment) -> None:
-        if not isinstance(world, Environment):
-            raise InputError(f"A strategy needs an Environment; got {world!r}.")
+    def __init__(self, world: World) -> None:
+        if not isinstance(world, World):
+            raise InputError(
+                f"A strategy needs an Environment or BinaryEnvironment; got {world!r}."
+            )
         self.world = world
 
     @abstractmethod
@@ -70,8 +72,8 @@ class Strategy(ABC):
         return None
 
     def prediction_error(self, estimation_error: Any) -> Any:
-        """The source keeps its value with chance q, and is otherwise drawn afresh."""
-        q = 1 - self.world.volatility
+        """The next source is q times this one, plus a part that nothing foretells."""
+        q = 1 - self.world.renewal
         return q * q * estimation_error + 1 - q * q
 
     def estimate(self, observations: ArrayLike) -> Floats:
@@ -104,7 +106,7 @@ class Strategy(ABC):
 
     @property
     def retention(self) -> float:
-        return 1 - self.world.volatility if self.shrinks else 1.0
+        return 1 - self.world.renewal if self.shrinks else 1.0
 
     def shrunk(self, estimates: Any) -> Any:
         return self.world.mean + self.retention * (estimates - self.world.mean)
@@ -164,8 +166,15 @@ def one_sequence(observations: ArrayLike) -> Floats:
     return x
 
 
-def standardised(observations: Floats, world: Environment, first: int = 0) -> Floats:
+def standardised(observations: Floats, world: World, first: int = 0) -> Floats:
     x = (observations - world.mean) / world.spread
+    if isinstance(world, BinaryEnvironment):
+        odd = ~(np.isin(observations, (0, 1)) | np.isnan(observations))
+        if odd.any():
+            raise InputError(
+                f"Observation {first + odd.argmax()} is {observations[odd.argmax()]:g}. In a "
+                "BinaryEnvironment each is 0 or 1, or NaN if it is missing."
+            )
     if (far := np.abs(x) > _FARTHEST).any():
         raise InputError(
             f"Observation {first + far.argmax()} is {observations[far.argmax()]:g}, over a billion "

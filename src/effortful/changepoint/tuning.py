@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from effortful._jit import Floats
-from effortful.changepoint.environment import Environment
+from effortful.changepoint.environment import World
 from effortful.changepoint.linear import LONGEST_WINDOW, SLOWEST_RATE, DeltaRule, SlidingWindow
 from effortful.changepoint.mixtures import Mixture, WindowMixture
 from effortful.changepoint.scoring import Trial, standard_error
@@ -17,7 +17,7 @@ from effortful.changepoint.scoring import Trial, standard_error
 _SHORTER, _LONGER = (-math.inf, -1.2, -0.4), (0.4, 1.2, 2.2)
 
 
-def nested(kind: type[Mixture], world: Environment) -> DeltaRule | SlidingWindow:
+def nested(kind: type[Mixture], world: World) -> DeltaRule | SlidingWindow:
     """The best single unit of a kind of mixture."""
     return SlidingWindow(world) if kind is WindowMixture else DeltaRule(world)
 
@@ -28,7 +28,7 @@ def tune(kind: type[Mixture], units: int, trial: Trial) -> Mixture:
     if isinstance(single, SlidingWindow):
         centre, most = (
             math.log(single.length),
-            math.log(50 / max(world.volatility, 50 / LONGEST_WINDOW)),
+            math.log(50 / max(world.renewal, 50 / LONGEST_WINDOW)),
         )
     else:
         centre, most = -math.log(max(single.rate, SLOWEST_RATE)), -math.log(SLOWEST_RATE)
@@ -38,9 +38,7 @@ def tune(kind: type[Mixture], units: int, trial: Trial) -> Mixture:
         return kind.with_memories(world, np.exp(np.minimum(np.abs(y), most)))
 
     alike = np.full(units, centre)
-    if (
-        units == 1 or world.volatility in (0, 1) or world.noise == 0
-    ):  # one unit then does all the work
+    if units == 1 or world.restart in (0, 1) or world.noise == 0:  # one unit then does all the work
         return build(alike)
 
     def cost(y: Floats) -> float:

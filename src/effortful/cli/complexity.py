@@ -6,11 +6,18 @@ import typer
 from typer import Option
 
 from effortful.cli import jobs, options, printing
+from effortful.errors import InputError
 
 
 def strategy(
     volatility: Annotated[float, Option(metavar="H", help="The chance of a change at each step.")],
-    noise: Annotated[float, Option(metavar="R", help="The noise's SD over the sources' SD.")],
+    noise: Annotated[
+        float | None, Option(metavar="R", help="The noise's SD over the sources' SD.")
+    ] = None,
+    reliability: Annotated[
+        float | None,
+        Option(metavar="P", help="For 0/1 outcomes: the chance that a bead matches its jar."),
+    ] = None,
     problem: Annotated[
         str, Option(metavar="estimation|prediction", help="Infer the present source, or the next.")
     ] = "estimation",
@@ -30,10 +37,18 @@ def strategy(
     """Say which strategy of inference is worth its cost in one world."""
     from effortful._output import whole_folder
     from effortful._progress import stage
-    from effortful.changepoint import BASELINES, Environment, compare
+    from effortful.changepoint import BASELINES, BinaryEnvironment, Environment, World, compare
     from effortful.report.complexity.strategies import answer, shown, write_strategies
 
-    world = Environment(volatility, noise)
+    world: World
+    if noise is not None and reliability is None:
+        world = Environment(volatility, noise)
+    elif reliability is not None and noise is None:
+        world = BinaryEnvironment(volatility, reliability)
+    else:
+        raise InputError(
+            "Give either --noise, for numeric outcomes, or --reliability, for outcomes of 0 or 1."
+        )
     out = out or options.unused_folder("effortful-strategy", overwrite)
     with (
         whole_folder(out, "strategy", overwrite=overwrite) as folder,

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from effortful._output import write_csv
-from effortful.changepoint import Environment, power_law, simplest_adequate
+from effortful.changepoint import BinaryEnvironment, World, power_law, simplest_adequate
 from effortful.report.page import (
     BLACK,
     BLUE,
@@ -34,6 +34,7 @@ COLOURS = {
     "window_mixture": ORANGE,
     "bayes": BLACK,
 }
+_OWN_COLOURS = COLOURS | {"two_state": BLACK}
 _BASELINE_MARKERS = "sD^vP"
 
 
@@ -77,7 +78,7 @@ def parameters_as_text(table: pd.DataFrame) -> pd.DataFrame:
 def tradeoff_figure(table: pd.DataFrame, tolerance: float, measure: str) -> Figure:
     figure, axes = panels(2, height=3.4)
     bounded = table[np.isfinite(table["complexity"])]
-    others = [name for name in bounded.index if name not in COLOURS]
+    others = [name for name in bounded.index if name not in _OWN_COLOURS]
     for name, row in bounded.iterrows():
         marker = (
             _BASELINE_MARKERS[others.index(name) % len(_BASELINE_MARKERS)]
@@ -85,7 +86,7 @@ def tradeoff_figure(table: pd.DataFrame, tolerance: float, measure: str) -> Figu
             else "o"
         )
         style: dict[str, Any] = {
-            "color": COLOURS.get(name, PINK),
+            "color": _OWN_COLOURS.get(name, PINK),
             "marker": marker,
             "edgecolor": BLACK,
             "linewidth": 0.5,
@@ -119,16 +120,19 @@ def tradeoff_figure(table: pd.DataFrame, tolerance: float, measure: str) -> Figu
 def write_strategies(
     folder: Path,
     table: pd.DataFrame,
-    world: Environment,
+    world: World,
     problem: str,
     tolerance: float,
     measure: str,
 ) -> None:
     write_csv(shown(table), folder / "strategies.csv")
+    if isinstance(world, BinaryEnvironment):
+        level, ideal = f"reliability {world.reliability:g}", "two_state is the ideal observer"
+    else:
+        level, ideal = f"noise {world.noise:g}", "Bayes has accuracy 1 at unbounded complexity"
     caption = (
-        "The dashed line is the tolerance: the leftmost strategy under it is the choice. Bayes "
-        "has accuracy 1 at unbounded complexity. The left panel cannot show a strategy that is "
-        "ideal, or infinitely worse."
+        "The dashed line is the tolerance: the leftmost strategy within it is the choice. Here "
+        f"{ideal}. The left panel cannot show a strategy that is ideal, or infinitely worse."
     )
     columns = [
         "strategy",
@@ -140,7 +144,7 @@ def write_strategies(
         "complexity",
         "parameters",
     ]
-    title = f"{problem.capitalize()} at volatility {world.volatility:g} and noise {world.noise:g}"
+    title = f"{problem.capitalize()} at volatility {world.volatility:g} and {level}"
     with house_style():
         section = Section(
             "",
