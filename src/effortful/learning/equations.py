@@ -1,8 +1,15 @@
-"""The model's equations for one trial, on average."""
+"""The model's equations for one trial, on average.
 
-import math
+Those marked ``_shared`` are plain functions that compiled code can also call. So the simulator, the
+policies and the likelihood, which passes them arrays or traced values, all use the same ones.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
+from numba.extending import register_jitable
+from scipy.special import expit
 
 from effortful._jit import Floats, jit
 from effortful.diffusion.moments import plain_moments
@@ -13,6 +20,17 @@ Setting = tuple[float, float, float, float, float, float, float, float, float, f
 #: What ``trial_means`` returns for each weight and threshold.
 MEANS = ("drift", "error_rate", "decision_time", "duration", "reward_rate", "change")
 
+#: The first three of a setting are all that describe a trial's evidence: A, ci and co.
+Evidence = tuple[Any, ...]
+#: In a likelihood, the hinge rule's edge at a threshold of 1 is softened over this distance.
+_HINGE_WIDTH = 0.02
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _shared(function: _Function) -> _Function:
+    return cast(_Function, register_jitable(forceinline=True)(function))
+
 
 @jit(inline=True)
 def setting_at(table: Floats, i: int) -> Setting:
@@ -22,8 +40,8 @@ def setting_at(table: Floats, i: int) -> Setting:
     )  # fmt: skip
 
 
-@jit(inline=True)
-def variance(setting: Setting, u: float) -> float:
+@_shared
+def variance(setting: Evidence, u: Any) -> Any:
     """s² = u²ci² + co², the accumulator's variance per second."""
     return (u * setting[1]) ** 2 + setting[2] ** 2
 
@@ -34,8 +52,8 @@ def learns_when_correct(setting: Setting, z: float) -> bool:
     return (setting[5] != 0.0) & (z < 1.0)
 
 
-@jit(inline=True)
-def summed_input(setting: Setting, u: float, time: float, end: float) -> float:
+@_shared
+def summed_input(setting: Evidence, u: Any, time: Any, end: Any) -> Any:
     """The mean of a trial's summed input, A·T·(1 - ρ) + ρ·ŷ/u, given its length and end point.
 
     This is the gradient that the weight follows. ρ = u²ci²/s² is the SNR as a share of its cap.
@@ -44,6 +62,21 @@ def summed_input(setting: Setting, u: float, time: float, end: float) -> float:
     return (signal * time * output_noise**2 + u * input_noise**2 * end) * (
         1.0 / variance(setting, u)
     )
+
+
+def mean_gradient(
+    setting: Evidence, u: Any, time: Any, bound: Any, correct: Any, rule: str = "errors"
+) -> Any:
+    """Δu/λ on average, given a trial's decision time and whether it was correct (1 or 0).
+
+    ``bound`` is the height of the bound that was reached, for unit noise. Following this mean is an
+    approximation: it leaves out the input's noise, whose variance is ci²·(1 - ρ)·T.
+    """
+    z = bound * np.sqrt(variance(setting, u))
+    learns = 1 - correct
+    if rule == "hinge":
+        learns = learns + correct * expit((1 - z) / _HINGE_WIDTH)
+    return learns * summed_input(setting, u, time, (2 * correct - 1) * z)
 
 
 @jit(inline=True)
@@ -69,10 +102,10 @@ def mean_trial(setting: Setting, u: float, z: float) -> tuple[float, float, floa
     return errors, time, duration, reward, change
 
 
-@jit(inline=True)
-def drift(setting: Setting, u: float) -> float:
+@_shared
+def drift(setting: Evidence, u: Any) -> Any:
     """A·u/s: the drift with unit noise, and the square root of Eq. 2's SNR."""
-    return setting[0] * u / math.sqrt(variance(setting, u))
+    return setting[0] * u / np.sqrt(variance(setting, u))
 
 
 @jit()
