@@ -142,3 +142,46 @@ def test_reading_again_keeps_what_was_asked_for():
     again = read_inferences(trials)
     assert_frame_equal(again, trials)
     assert again.attrs == trials.attrs
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize(
+    ("row", "typed"), [(49, 5), (49, 1), (49, 49), (49, 51), (4, 50), (0, 10), (99, 10), (100, 7)]
+)
+def test_a_mistyped_number_that_repeats_another_is_located(labelled, row, typed):
+    frame = pd.DataFrame({"trial": [*range(1, 101)] * 2, "outcome": range(200), "estimate": 1})
+    frame = frame.assign(cp=0, subject="a", **{"block": frame.index // 100} if labelled else {})
+    assert read(frame)["block"].tolist() == [1] * 100 + [2] * 100
+    frame.loc[row, "trial"] = typed
+    with pytest.raises(ef.InputError, match=f"row {row + 1}, column 'trial': '{typed}' is out of"):
+        read(frame)
+
+
+def test_a_block_may_restart_without_its_first_rows():
+    trials = read(small(trial=[1, 2, 3, 2, 3, 4]))
+    assert trials["block"].tolist() == [1, 1, 1, 2, 2, 2]
+    assert "participant a goes from 3 to 2" in trials.attrs["effortful"]["notes"][0]
+
+
+def test_a_leap_in_the_numbers_is_reported():
+    notes = read(small(trial=[1, 2, 3, 4, 5, 600])).attrs["effortful"]["notes"]
+    assert "participant a goes from 5 to 600" in notes[0]
+
+
+def beads(**columns):
+    drawn = {"jar": [0, 0, 1, 1], "bead": [0, 1, 1, 1], "prediction": [1, 0, None, 1]}
+    return pd.DataFrame({"subject": "a"} | drawn | columns)
+
+
+def test_beads_are_read_by_number_or_by_name():
+    numbered = read(beads())
+    assert numbered["outcome"].tolist() == [0, 1, 1, 1]
+    assert numbered["change"].tolist() == [True, False, True, False]
+    words = beads(
+        jar=list("AABB"),
+        bead=["Black", "white", "white", "white"],
+        prediction=["white", "black", None, "WHITE"],
+    )
+    assert_frame_equal(read(words)[TIDY], numbered[TIDY])
+    with pytest.raises(ef.InputError, match="row 1, column 'prediction': '1' is not 'black' or"):
+        read(words.assign(prediction=[1, 2, 1, 1]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from effortful.errors import InputError, counted, listing, require_one_of
 from effortful.trials import coding, names
 from effortful.trials.keeping import Keep
 from effortful.trials.programs import PLAIN, recognise
+from effortful.trials.record import Record
 from effortful.trials.source import Loaded, Source, beside, by_role
 from effortful.trials.table import Table, as_text, find_column, simplified
 from effortful.trials.units import check_unit, in_seconds
@@ -21,16 +22,16 @@ _NAMES = {
     "block": ("block", "blocknumber", "blocknum", "blockidx", "session", "sessionidx", "run"),
     "new_block": ("newblock",),
     "trial": (*names.TRIAL, "outcomeidx"),
-    "outcome": ("outcome", "observation", "xt"),
+    "outcome": ("outcome", "observation", "xt", "bead"),
     "response": ("estimate", "prediction", "bt", "response"),
-    "source": ("source", "truemean", "mut", "mu", "hiddenparameter"),
+    "source": ("source", "truemean", "mut", "mu", "hiddenparameter", "jar"),
     "change": ("change", "changepoint", "ct", "cp", "didchangepointoccur"),
     "rt": names.RT,
     "used": ("used",),
     "response_made": ("responsemade",),
 }
 #: Together, those of these that vary name a condition.
-_CONDITIONS = ("condition", "cond", "volatility", "hazard", "noise", "sigma")
+_CONDITIONS = ("condition", "cond", "volatility", "hazard", "noise", "sigma", "reliability")
 _TIDY = (*_NAMES, "condition")
 TIMINGS = ("before", "after")
 _TRAINING = ("training", "practice")
@@ -65,7 +66,8 @@ def read_inferences(
         ``trial`` (the place in it, from 1), ``condition``, ``outcome``, ``response``, ``source``,
         ``change``, ``rt``, ``used`` and ``response_made``, then the source's other columns. A row
         that ``keep`` rejects in the midst of a block stays, with ``used`` false, since the person
-        saw its outcome. ``attrs["effortful"]`` counts what was read and left out.
+        saw its outcome. Two outcomes with names, such as black and white, become 0 and 1 in
+        alphabetical order. ``attrs["effortful"]`` counts what was read and left out.
 
     Raises:
         InputError: With the file, row and column at fault.
@@ -92,6 +94,7 @@ def read_inferences(
         "differs from the first row's. Analyse estimates and predictions apart, with --keep.",
     )
     trials = table.cells.assign(condition=_conditions(table), file=table.origin["source"])
+    _refuse_slips(table, trials)
     trials = _in_blocks(trials, loaded)
     first = ["participant", "block", "trial", "condition", "outcome", "response", "source"]
     trials = trials.drop(columns=["file", "new_block", "rejected"])
@@ -133,7 +136,7 @@ class _Reader:
             )
         tidy["block"] = as_text(table.cells[roles["block"]]) if "block" in roles else np.nan
         for role in ("trial", "outcome", "response", "source"):
-            tidy[role] = table.numbers(roles[role]) if role in roles else np.nan
+            tidy[role] = self._values(table, role, roles[role]) if role in roles else np.nan
         for role in ("new_block", "change"):
             tidy[role] = coding.from_flags(table, roles[role]) if role in roles else np.nan
         tidy["rt"] = (
@@ -155,6 +158,36 @@ class _Reader:
             condition = table.cells[roles.pop("condition")]
             table = replace(table, cells=table.cells.assign(condition=condition))
         return beside(tidy, table, roles, [*tidy, "file"])
+
+    @cached_property
+    def _codes(self) -> dict[str, dict[str, int]]:
+        """0 and 1 for the outcomes, and for the sources, where they are two words in all files."""
+        codes = {}
+        for role in ("outcome", "source"):
+            columns = [(table, self._roles(table).get(role)) for table in self.loaded.tables]
+            words = {
+                word
+                for table, column in columns
+                if column and table.lenient_numbers(column).isna().all()
+                for word in table.labels(column).dropna().unique()
+                if word != column.lower()
+            }
+            if len(words) == 2:
+                codes[role] = {word: code for code, word in enumerate(sorted(words))}
+                self.loaded.record.note(f"The {role} '{min(words)}' is 0, and '{max(words)}' is 1.")
+        return codes
+
+    def _values(self, table: Table, role: str, column: str) -> pd.Series:
+        codes = self._codes.get("outcome" if role == "response" else role)
+        if codes is None or (role == "response" and _holds_chances(table, column)):
+            return table.numbers(column)
+        labels = table.labels(column)
+        table.refuse(
+            labels.notna() & ~labels.isin(codes),
+            column,
+            f"is not {' or '.join(map(repr, codes))}. Correct it, or leave it blank.",
+        )
+        return labels.map(codes).astype("float64")
 
     def _seconds(self, table: Table, column: str, who: pd.Series) -> pd.Series:
         program, unit = recognise(table.columns), self.rt_unit
@@ -219,6 +252,11 @@ def _was_read(table: Table) -> bool:
     return {"used", "response_made", "response"} <= set(table.columns)
 
 
+def _holds_chances(table: Table, column: str) -> bool:
+    """Beside named outcomes, two numbers would be keys, and nothing says which is which."""
+    return table.lenient_numbers(column).nunique() > 2
+
+
 def _misses(tidy: pd.DataFrame, rt: pd.Series | None) -> list[tuple[int, pd.Series]]:
     """Each code that stands for no response, and its rows.
 
@@ -260,6 +298,29 @@ def _conditions(table: Table) -> pd.Series:
     return reduce(lambda left, right: left + ", " + right, (labels[column] for column in varying))
 
 
+def _refuse_slips(table: Table, trials: pd.DataFrame) -> None:
+    """Numbers that fall back start a new block, unless one row alone is out of step."""
+    numbers = trials.groupby(["participant", "file", "block"], dropna=False, observed=True)["trial"]
+    own, (earlier, last, following) = trials["trial"], (numbers.shift(n) for n in (2, 1, -1))
+    groups = numbers.ngroup()
+    in_order = (own - last).dropna().eq(1).groupby(groups).mean().reindex(groups).to_numpy() > 0.5
+    conditions = trials["condition"].groupby(groups).shift()
+    falls = (own <= last) & trials["new_block"].ne(1) & trials["condition"].eq(conditions)
+    falls &= in_order & trials["rejected"].isna() & trials["rejected"].shift().isna()
+    least = numbers.transform("min")
+    too_low = falls & ((following > last) | (~(following > own) & (own > least)))
+    too_low &= ~(own > earlier + 1) | (following > own + 1) | following.isna()
+    too_high = falls & ~too_low & ((own > earlier) | (~(earlier < last) & (last > least)))
+    slips = too_low | too_high.groupby(groups).shift(-1, fill_value=False)
+    repeats = pd.concat([groups, own], axis=1).duplicated().groupby(groups).transform("any")
+    replace(table, cells=as_text(own).to_frame()).refuse(
+        slips & repeats,
+        "trial",
+        "is out of step with the numbers around it, and would split its block in two. Correct it, "
+        "or remove the row if it is a copy.",
+    )
+
+
 def _in_blocks(trials: pd.DataFrame, loaded: Loaded) -> pd.DataFrame:
     """Put the rows in order, split them into unbroken sequences, and mark the change-points."""
     record = loaded.record
@@ -271,9 +332,13 @@ def _in_blocks(trials: pd.DataFrame, loaded: Loaded) -> pd.DataFrame:
     trials, label = (values.iloc[order].reset_index(drop=True) for values in (trials, label))
 
     step = trials["trial"].diff()
-    starts = label.diff().ne(0) | trials["new_block"].eq(1) | step.le(0) | step.gt(_LONGEST_GAP + 1)
+    starts = label.diff().ne(0) | trials["new_block"].eq(1)
     unlabelled = trials["block"].isna() & trials["new_block"].isna()
     starts |= unlabelled & trials["condition"].ne(trials["condition"].shift())
+    leaps = ~starts & step.gt(_LONGEST_GAP + 1)
+    least = trials.groupby("participant")["trial"].transform("min")
+    _note_breaks(record, trials, leaps | (~starts & step.le(0) & trials["trial"].gt(least)))
+    starts |= leaps | step.le(0)
     block, wanted = starts.cumsum(), trials["rejected"].isna()
     amid = wanted.groupby(block).cummax() & wanted[::-1].groupby(block).cummax()
     for reason in trials["rejected"].dropna().unique():
@@ -294,6 +359,16 @@ def _in_blocks(trials: pd.DataFrame, loaded: Loaded) -> pd.DataFrame:
         change=starts | _changes(trials, block, record.columns),
         used=trials["used"] & wanted[amid],
     ).reset_index(drop=True)
+
+
+def _note_breaks(record: Record, trials: pd.DataFrame, breaks: pd.Series) -> None:
+    if breaks.any():
+        before, at = trials.loc[breaks.idxmax() - 1], trials.loc[breaks.idxmax()]
+        record.note(
+            f"A new block starts wherever the trial numbers fall back or skip over {_LONGEST_GAP}. "
+            f"They do so without starting anew {counted(int(breaks.sum()), 'time')}, first where "
+            f"participant {at['participant']} goes from {before['trial']:g} to {at['trial']:g}."
+        )
 
 
 def _changes(trials: pd.DataFrame, block: pd.Series, columns: dict[str, str]) -> pd.Series:
