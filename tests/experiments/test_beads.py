@@ -73,7 +73,7 @@ def test_each_bead_is_shown_only_after_its_prediction(visit, run, folder, size):
     assert points == f"Points: {trials['total_points'].iloc[-2]}"
 
 
-def test_the_export_goes_through_the_analysis_which_says_what_it_assumes(run, folder, tmp_path):
+def test_the_export_goes_through_the_analysis(run, folder, tmp_path):
     """Two simulated people always predict the last bead."""
     new_study(folder, "beads", design={"trials": 800})
     with open_records(folder) as records:
@@ -89,12 +89,11 @@ def test_the_export_goes_through_the_analysis_which_says_what_it_assumes(run, fo
         *("participant", "block", "condition", "trial", "jar", "bead", "prediction", "rt")
     ]
     out = tmp_path / "analysis"
-    quick = ["--confusion", 0, "--bootstrap", 20, "--predictors", 5]
+    quick = ["--confusion", 0, "--bootstrap", 20]
     status, printed = run("analyze", "inference", tmp_path / "data", *quick, "--out", out)
     assert status == 0, printed
     assert "Read 4,800 rows, and used 4,794 trials from 2 participants" in printed
-    for text in (printed, (out / "report.html").read_text("utf-8")):
-        assert "The outcomes take only two values" in text
+    assert pd.read_csv(out / "conditions.csv")["reliability"].tolist() == [0.98, 0.86, 0.57]
     # Where beads nearly always repeat, copying the last cannot be told from averaging a few.
     scales = pd.read_csv(out / "time_scales.csv").query("condition == 'H05P57'")
     assert set(scales["time_scale"]) == {1}

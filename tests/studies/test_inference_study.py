@@ -82,11 +82,34 @@ def test_results_do_not_depend_on_the_order_of_people_or_the_units(cohort):
 
 
 def test_adapting_is_found_only_where_it_is():
-    for strategy, verdict in ((cp.Bayes(WORLD), "adaptive"), (cp.DeltaRule(WORLD), "no sign")):
+    for strategy, verdict in (
+        (cp.Bayes(WORLD), "adaptive"),
+        (cp.DeltaRule(WORLD), "no sign of adapting"),
+    ):
         trials = pd.concat(person(strategy, f"p{i}", seed=i) for i in range(15))
         found = study.analyze(trials, **KERNELS_ONLY)
-        assert found.findings()[0][0].startswith(f"Everyone: {verdict}")
+        assert found.findings()[0][0] == f"Everyone: {verdict} (n = 15)."
         assert found.measures["normalised"].isna().all()
+
+
+def test_people_with_few_change_points_are_all_measured():
+    world = cp.Environment(0.055, 0.15, 2500, 150)
+    trials = pd.concat(person(cp.Bayes(world), f"p{i}", trials=200, seed=i) for i in range(20))
+    found = study.analyze(trials, **KERNELS_ONLY)
+    assert found.findings()[0][0] == "Everyone: adaptive (n = 20)."
+    reset = found.measures.query("measure == 'reset'")
+    interval = stats.ttest_rel(reset["value"], reset["floor"]).confidence_interval()
+    summary = found.summary.set_index("measure").loc["reset"]
+    assert_allclose([summary["lower"], summary["upper"]], np.add(interval, summary["floor"]))
+
+
+def test_data_too_noisy_to_show_adapting_are_not_said_to_lack_it():
+    trials = pd.concat(
+        person(cp.Bayes(WORLD), f"p{i}", trials=100, sd=400, seed=i) for i in range(3)
+    )
+    brief = person(cp.Bayes(WORLD), "brief", trials=20)
+    found = study.analyze(pd.concat([trials, brief]), **KERNELS_ONLY)
+    assert found.findings()[0][0] == "Everyone: cannot tell (n = 3 of 4)."
 
 
 def test_a_response_gives_the_same_kernels_on_either_row():

@@ -99,14 +99,22 @@ def test_trials_at_each_lag_match_a_plain_loop(lags):
         series, places=places, responses=responses, changes=series.changes | (places == 0)
     )
     regression = Regression.of(series, 5, lags)
-    for lag, rows in zip(regression.lags, regression.rows, strict=True):
-        expected = [
+    for pool, rows in zip(regression.lags, regression.rows, strict=True):
+        expected = {
             t
             for t in range(600)
+            for lag in pool
             if places[t] >= 4 and t % 7 and series.changes[t - lag]
             if lags == "each" or not series.changes[t - lag + 1 : t + 1].any()
-        ]
-        assert regression.steps[rows].tolist() == expected
+        }
+        assert regression.steps[rows].tolist() == sorted(expected)
+
+
+def test_lags_with_too_few_trials_are_pooled():
+    series = played(fixed([0.5, 0.3]), 200)
+    regression = Regression.of(replace(series, changes=np.arange(200) % 30 == 0), 15)
+    assert regression.lags == [range(lag, lag + 3) for lag in range(0, 15, 3)]  # 6 trials a lag
+    assert_allclose(own_kernels(regression)[:, :2], np.tile([0.5, 0.3], (5, 1)), atol=1e-7)
 
 
 def test_bootstrap_errors_match_the_spread_over_new_data():

@@ -73,7 +73,10 @@ def analyze(
         str | None,
         Option(metavar="LEAST,MOST", help="Leave out responses outside this range."),
     ] = None,
-    fastest: Annotated[float, options.number("Leave out faster responses, in seconds.")] = 0.1,
+    fastest: Annotated[
+        float | None,
+        options.number("Leave out faster responses, in seconds. [default: 0.1, or 0 for choices]"),
+    ] = None,
     predictors: Annotated[int, Option(metavar="N", help="Observations in a kernel.")] = 15,
     level: Annotated[float, options.number("The share of weight that sets a time scale.")] = 0.8,
     lags: Annotated[

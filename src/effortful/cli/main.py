@@ -10,7 +10,16 @@ from typing import Annotated
 import typer
 
 import effortful
-from effortful.cli import complexity, experiment, fit, inference, inspect, learning, planning
+from effortful.cli import (
+    complexity,
+    complexity_paper,
+    experiment,
+    fit,
+    inference,
+    inspect,
+    learning,
+    planning,
+)
 from effortful.errors import ConvergenceWarning, InputError, MisfitWarning, naming_flags
 
 app = typer.Typer(
@@ -42,7 +51,7 @@ _group(
     "reproduce",
     "Redraw a paper's figures, and check its claims.",
     learning=learning.reproduce,
-    complexity=complexity.reproduce,
+    complexity=complexity_paper.reproduce,
 )
 
 

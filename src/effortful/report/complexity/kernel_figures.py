@@ -40,7 +40,7 @@ def floor_figure(analysis: Analysis) -> Figure:
         places = own["condition"].map(names.index) + jitter
         ax.plot(places, own["value"], ".", color=GREY, alpha=0.35, markeredgewidth=0)
         means = _of(analysis.summary, measure, names)
-        error = 1.96 * means["se"].fillna(means["bootstrap_se"])
+        error = means["upper"] - means["mean"]
         ax.hlines(means["floor"], x - 0.35, x + 0.35, ORANGE, label="floor", zorder=3)
         ax.errorbar(x, means["mean"], error, fmt="o", color=BLUE, ms=4, label="mean", zorder=4)
         ax.set_ylabel(label)
@@ -81,12 +81,18 @@ def theory_figure(analysis: Analysis) -> Figure:
     return figure
 
 
+def _by_lag(table: pd.DataFrame) -> pd.DataFrame:
+    """With a row for each of the lags that share a kernel."""
+    rows = table.loc[table.index.repeat(table["last_lag"] - table["lag"] + 1)]
+    return rows.assign(lag=rows["lag"] + rows.groupby(level=0).cumcount()).drop(columns="last_lag")
+
+
 def kernel_figure(analysis: Analysis) -> Figure:
     names = [n for n in analysis.conditions["condition"] if n in set(analysis.kernels["condition"])]
     figure, axes = panels(len(names) + 1, height=2.7)
     for ax, name in zip(axes, names, strict=False):
         own = analysis.kernels[analysis.kernels["condition"] == name]
-        means = own.drop(columns=["participant", "condition"]).groupby("lag").mean()
+        means = _by_lag(own).drop(columns=["participant", "condition"]).groupby("lag").mean()
         shown = means.loc[means.index.intersection([0, 1, 2, 4, 8, means.index.max()])]
         ages = np.arange(min(means.shape[1] - 1, 8))
         for (lag, weights), colour in zip(
@@ -99,7 +105,7 @@ def kernel_figure(analysis: Analysis) -> Figure:
     axes[0].legend(fontsize=8)
     for name, colour in zip(names, ordered_colours(len(names)), strict=True):
         own = analysis.time_scales[analysis.time_scales["condition"] == name]
-        means = own.groupby("lag")["time_scale"].mean()
+        means = _by_lag(own).groupby("lag")["time_scale"].mean()
         axes[-1].plot(means, ".-", color=colour, lw=1, label=name)
     axes[-1].set(xlabel="lag from a change-point", ylabel="time scale (observations)")
     figure.legend(*axes[-1].get_legend_handles_labels(), loc="outside lower right", ncols=3)

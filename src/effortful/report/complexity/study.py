@@ -22,9 +22,9 @@ THEORY_CAPTION = (
     "every tolerance tried."
 )
 FLOOR_CAPTION = (
-    "Grey points are people, and blue ones their mean with a 95% interval. The floor is what the "
-    "same people would score with one fixed kernel and their own noise: only a mean above it "
-    "shows adapting. Adaptivity is on a square-root scale."
+    "Grey points are people, and blue ones their mean. The floor is what the same people would "
+    "score with one fixed strategy and their own noise. Only a mean above it shows adapting, and "
+    "the bar is the 95% interval of that paired t-test. Adaptivity is on a square-root scale."
 )
 
 
@@ -53,17 +53,19 @@ def _kernel_sections(analysis: Analysis) -> Iterator[Section]:
     if analysis.summary.empty:
         return
     settings = analysis.settings
-    columns = ["measure", "condition", "people", "mean", "se", "bootstrap_se", "floor", "p"]
+    columns = ["measure", "condition", "people", "mean", "lower", "upper", "floor", "p"]
     yield Section(
         "Do people adapt?",
         f"At each lag from a change-point, responses are regressed on the {settings['predictors']} "
         "latest observations and the prior mean. The time scale is how many observations hold "
         f"{settings['level']:.0%} of the weight on them. Adaptivity is its variance over lags, and "
         "working-memory load its maximum. Reset, which is not in the paper, is the extra weight on "
-        "the newest observation just after a change. p is one-sided, for a mean above the floor.",
+        "the newest observation just after a change. p is one-sided, for a mean above the floor. "
+        "Noiseless is the value of each person's best fixed strategy without noise, and corrected "
+        "adds their excess over the floor to it.",
         kernel_figures.floor_figure(analysis),
         FLOOR_CAPTION,
-        analysis.summary[[*columns, "share_above_floor"]],
+        analysis.summary[[*columns, "corrected", "noiseless"]],
         "measures",
     )
     yield Section(

@@ -1,6 +1,7 @@
 """The whole analysis of a change-point study."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from effortful._checks import number, whole, within
+from effortful._checks import whole, within
 from effortful._jobs import Jobs
 from effortful.changepoint import STRATEGIES, Strategy, simplest_adequate
 from effortful.changepoint.comparison import KINDS, Choice, own_strategy
@@ -16,9 +17,9 @@ from effortful.errors import InputError, require_one_of
 from effortful.studies.complexity import group
 from effortful.studies.complexity.cohort import PREFIX
 from effortful.studies.complexity.confusion import confusion_table, impostors
-from effortful.studies.complexity.person import Settings, measure
+from effortful.studies.complexity.person import Person, Settings
 from effortful.studies.complexity.result import TABLES, Analysis
-from effortful.studies.complexity.series import PROBLEM_COLUMNS, Series, Study, prepare, standard
+from effortful.studies.complexity.series import PROBLEM_COLUMNS, Series, Study, prepare
 from effortful.studies.complexity.strategy_fits import fit_strategies
 from effortful.studies.complexity.tables import fit_tables, in_order, kernel_tables
 from effortful.studies.complexity.worlds import at_best, theory
@@ -40,7 +41,7 @@ def analyze(
     keep: Mapping[str, object] | None = None,
     rt_unit: str | None = None,
     answers: tuple[float, float] | None = None,
-    fastest: float = 0.1,
+    fastest: float | None = None,
     settings: Settings | None = None,
     tolerances: Sequence[float] = TOLERANCES,
     strategies: Sequence[Choice] = STRATEGIES,
@@ -57,7 +58,8 @@ def analyze(
             default such a response is an estimate, and one made before it is a prediction.
         answers: The least and greatest response that counts. The default is 0 to 5000 for the card
             game, and otherwise the outcomes' range with as much again on each side.
-        fastest: Responses faster than this, in seconds, are left out.
+        fastest: Responses faster than this, in seconds, are left out. The default is 0.1, or 0
+            for choices between two outcomes, which can be ready in advance.
         settings: The predictors, level, lags and bootstrap samples of the kernels.
         tolerances: The inaccuracies at which to measure the most efficient strategy too.
         strategies: Those to fit: names, or classes or functions that take a world. May be empty.
@@ -69,12 +71,12 @@ def analyze(
     settings, strategies = settings or Settings(), [*np.atleast_1d(np.array(strategies, object))]
     limits = np.unique(within("tolerances", tolerances)).tolist()
     whole("confusion", confusion, 0, 1000)
-    seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
-    whole("seed", seed, 0, 2**63 - 2)
+    seed = _settled(seed)
     trials = read_inferences(
         source, columns, response_made=response_made, keep=keep, rt_unit=rt_unit
     )
-    study = prepare(trials, problem, answers, number("fastest", fastest))
+    study = prepare(trials, problem, answers, fastest)
+    strategies = [] if study.binary else strategies
     names = _names(strategies, study)
 
     def run(description: str, function: Callable[[Series], Any], series: list[Series]) -> list[Any]:
@@ -84,27 +86,27 @@ def analyze(
 
     efficient = _efficient(study, limits)
     rivals = {
-        name: [at_best(s, standard(study.worlds[name]), study.problem) for s in own.unique()]
+        name: [at_best(s, study.worlds[name], study.problem) for s in own.unique()]
         for name, own in efficient.groupby("condition")["strategy"]
     }
     work = partial(_one_series, rivals, settings, strategies, seed)
     measured, fitted = _sort_out(study, run("Analysing each person", work, study.series))
-    met = trials[trials["used"]].groupby("participant")["condition"].nunique()
-    tables = kernel_tables(study, measured, efficient, met) if measured else {}
+    tables = kernel_tables(study, measured, efficient) if measured else {}
     tables |= fit_tables(study, fitted) if fitted else {}
     if fitted and confusion:
         simulated = list(impostors(study.series, tables["people"], confusion, seed))
         fits = run("Fitting simulated people", partial(fit_strategies, strategies), simulated)
         tables["confusion"] = confusion_table(pd.DataFrame([row for own in fits for row in own]))
 
-    described = asdict(settings) | {"answers": study.answers, "fastest": fastest, "seed": seed}
-    described |= {"tolerances": limits, "strategies": names, "confusion": confusion}
+    described = asdict(settings) | {"answers": study.answers, "fastest": study.fastest}
+    described |= {"tolerances": limits, "strategies": names, "confusion": confusion, "seed": seed}
     ordered = {name: in_order(table, study) for name, table in tables.items()}
     ordered["conditions"] = pd.DataFrame(study.conditions)
     ordered["problems"] = pd.DataFrame(study.problems, columns=PROBLEM_COLUMNS)
     return Analysis(
         study.problem,
-        len(met),
+        study.chooses,
+        len(study.met),
         study.record,
         described | {"response_made": trials["response_made"].iloc[0]},
         bool(trials["participant"].str.startswith(PREFIX).all()),
@@ -114,16 +116,26 @@ def analyze(
 
 def paper_tests(trials: pd.DataFrame, seed: int | None = None) -> pd.DataFrame:
     """``analyze(trials).tests`` alone, quickly: the floors come from fewer samples."""
-    quick: dict[str, Any] = {"tolerances": (), "strategies": (), "workers": 1, "progress": False}
-    found = analyze(trials, settings=Settings(bootstrap=20), seed=seed, **quick)
-    return found.tests.reindex(columns=group.TEST_COLUMNS)
+    study, rows = prepare(read_inferences(trials)), []
+    settings, seed = Settings(bootstrap=20), _settled(seed)
+    for series in study.series:
+        with suppress(InputError):  # the table says how many people each test has
+            rows += Person(series, settings, seed).against_floor()
+    if not rows:
+        return pd.DataFrame(columns=group.TEST_COLUMNS)
+    return group.compare_conditions(group.normalise(pd.DataFrame(rows), study.met), study.worlds)
+
+
+def _settled(seed: int | None) -> int:
+    seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
+    return whole("seed", seed, 0, 2**63 - 2)
 
 
 def _names(strategies: Sequence[Choice], study: Study) -> list[str]:
     for choice in strategies:
         if isinstance(choice, str):
             require_one_of("A strategy", choice, KINDS)
-    world = standard(study.series[0].world)
+    world = study.series[0].world
     names = [c if isinstance(c, str) else own_strategy(c, world).name for c in strategies]
     if len(set(names)) < len(names):
         raise InputError(f"The strategy '{max(names, key=names.count)}' is given twice.")
@@ -135,7 +147,7 @@ def _efficient(study: Study, tolerances: Sequence[float]) -> pd.DataFrame:
     criteria = [("inaccuracy", limit) for limit in tolerances]
     criteria += [("loss", round(limit * LOSS_PER_INACCURACY, 12)) for limit in tolerances]
     rows = [
-        (kind, limit, name, simplest_adequate(theory(standard(world), study.problem), limit, kind))
+        (kind, limit, name, simplest_adequate(theory(world, study.problem), limit, kind))
         for kind, limit in criteria
         for name, world in study.worlds.items()
     ]
@@ -151,7 +163,9 @@ def _one_series(
 ) -> dict[str, Any]:
     """Each analysis's result, or the error that says why there is none."""
     steps: dict[str, Callable[[], Any]] = {
-        "kernels": partial(measure, series, rivals.get(series.condition, []), settings, seed)
+        "kernels": partial(
+            Person(series, settings, seed).measured, rivals.get(series.condition, [])
+        )
     }
     if strategies:
         steps["strategies"] = partial(fit_strategies, strategies, series)

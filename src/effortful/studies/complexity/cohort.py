@@ -6,11 +6,17 @@ import numpy as np
 import pandas as pd
 
 from effortful._checks import number, whole
-from effortful.changepoint import STRATEGIES, DeltaRule, Environment, Strategy, simplest_adequate
+from effortful.changepoint import (
+    STRATEGIES,
+    DeltaRule,
+    Environment,
+    Strategy,
+    World,
+    simplest_adequate,
+)
 from effortful.errors import require_one_of
 from effortful.studies.complexity import cards
-from effortful.studies.complexity.series import standard
-from effortful.studies.complexity.worlds import at_best, theory
+from effortful.studies.complexity.worlds import at_best, standard, theory
 
 POLICIES = ("efficient", "fixed", *STRATEGIES)
 PREFIX = "simulated-"  # of participants' names
@@ -63,7 +69,7 @@ def simulate(
         for block, which in enumerate(rng.permutation(3), 1):
             world = cards.GROUPS[group][which]
             strategy = _strategy(policy, standard(world), tolerance, rate)
-            error = theory(standard(world), "estimation").loc["bayes", "error"]
+            error = theory(world, "estimation").loc["bayes", "error"]
             sd = response_noise * sloppiness * world.spread * np.sqrt(error)
             labels = {"participant": name, "group": group, "block": block}
             labels |= {"volatility": world.volatility, "noise": world.noise}
@@ -73,7 +79,7 @@ def simulate(
     return pd.concat(blocks, ignore_index=True).assign(**fixed), pd.DataFrame(truth)
 
 
-def _strategy(policy: str, world: Environment, tolerance: float, rate: float) -> Strategy:
+def _strategy(policy: str, world: World, tolerance: float, rate: float) -> Strategy:
     if policy == "fixed":
         return DeltaRule(world, rate)
     if policy == "efficient":

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from effortful.changepoint import STRATEGIES
-from effortful.studies.complexity.series import Series, standard
+from effortful.studies.complexity.series import Series
 from effortful.studies.complexity.worlds import at_best
 
 
@@ -21,14 +21,14 @@ def impostors(
     """
     by_label = {(s.participant, s.condition): s for s in series}
     for condition, people in chosen.groupby("condition", sort=False):
-        rng = by_label[people["participant"].iloc[0], condition].random(seed + 1)
+        rng = by_label[people["participant"].iloc[0], condition].random(seed, "confusion")
         for person in people.iloc[rng.integers(len(people), size=each)].itertuples():
             real = by_label[person.participant, condition]
-            count, world = len(real.responses), standard(real.world)
+            count, world = len(real.responses), real.world
             for name in STRATEGIES:
                 answers = real.responses_of(at_best(name, world, real.problem))
-                answers = rng.normal(answers, person.response_sd / real.world.spread)
-                guesses = rng.uniform(-real.span / 2, real.span / 2, count)
+                answers = rng.normal(answers, person.response_sd)
+                guesses = world.mean + rng.uniform(-real.span / 2, real.span / 2, count)
                 answers = np.where(rng.random(count) < person.lapse, guesses, answers)
                 answers[np.isnan(real.responses)] = np.nan
                 yield replace(real, participant=name, responses=answers)

@@ -6,7 +6,8 @@ from effortful.errors import listing
 from effortful.studies.claims import Claim, listed
 from effortful.studies.complexity import cards
 from effortful.studies.complexity.analysis import LOSS_PER_INACCURACY
-from effortful.studies.complexity.result import ALPHA, Analysis
+from effortful.studies.complexity.result import Analysis
+from effortful.studies.complexity.verdicts import ALPHA
 
 
 def experiment_claims(analysis: Analysis, limit: float) -> list[Claim]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 from scipy import stats
 
-from effortful.changepoint import Environment
+from effortful.changepoint import BinaryEnvironment, World
 
 #: The paper's measures, which it divides by each person's maximum.
 NORMALISED = ("adaptivity", "load")
@@ -23,6 +23,7 @@ TEST_COLUMNS = [
     "p_corrected",
 ]
 _MODERATE_NOISE, _LOW_VOLATILITY = 0.8, 0.2
+_MIDDLING_RELIABILITY = 0.7, 0.92
 
 
 def normalise(table: pd.DataFrame, met: pd.Series, by: Sequence[str] = ()) -> pd.DataFrame:
@@ -55,15 +56,29 @@ def means(table: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
 
 
 def summarise(measures: pd.DataFrame) -> pd.DataFrame:
-    """The means, the bootstrap error of each, and a one-sided test of passing the floor."""
+    """The means, and a one-sided t-test of passing the floor.
+
+    ``lower`` and ``upper`` are the mean's 95% t interval in that paired test, so ``lower`` clears
+    the floor just when p < 0.025. One person alone has a simulated p and a bootstrap interval.
+    """
     rows = []
     for _, own in measures.groupby(["measure", "condition"], sort=False):
-        p = _t_test(own["value"] - own["floor"])[1] if len(own) > 1 else own["p"].iloc[0]
+        excess, error = own["value"] - own["floor"], math.sqrt((own["se"] ** 2).sum()) / len(own)
+        p, reach = own["p"].iloc[0], stats.norm.ppf(0.975) * error
+        if len(own) > 1:
+            p, reach = _t_test(excess)[1], t_reach(excess)
         rows.append(
-            {"bootstrap_se": math.sqrt((own["se"] ** 2).sum()) / len(own)}
-            | {"floor": own["floor"].mean(), "p": p, "share_above_floor": (own["p"] < 0.05).mean()}
+            {"lower": own["value"].mean() - reach, "upper": own["value"].mean() + reach}
+            | {"bootstrap_se": error, "floor": own["floor"].mean(), "p": p}
+            | {"share_above_floor": (own["p"] < 0.05).mean()}
+            | dict(own[["corrected", "noiseless", "ideal"]].mean())
         )
     return pd.concat([means(measures), pd.DataFrame(rows)], axis=1)
+
+
+def t_reach(values: pd.Series) -> float:
+    """Half the width of a 95% t interval for the mean."""
+    return float(stats.t.ppf(0.975, values.count() - 1) * values.sem())
 
 
 def _t_test(differences: pd.Series) -> tuple[float, float]:
@@ -73,15 +88,18 @@ def _t_test(differences: pd.Series) -> tuple[float, float]:
     return t, float(stats.t.sf(t, len(differences) - 1))
 
 
-def predicts_more(measure: str, a: Environment, b: Environment) -> bool:
+def predicts_more(measure: str, a: World, b: World) -> bool:
     """Whether the paper predicts more of a measure in ``a``, where only one thing differs.
 
     Both fall as volatility rises, though adaptivity only from a low one. Both rise with noise up
-    to a moderate level, and adaptivity then falls again.
+    to a moderate level, and adaptivity then falls again. With two jars, both peak at a
+    middling reliability.
     """
     same_noise = math.isclose(a.noise, b.noise, rel_tol=0.2)
     if same_noise == math.isclose(a.volatility, b.volatility, rel_tol=0.2):
         return False
+    if not same_noise and isinstance(a, BinaryEnvironment) and isinstance(b, BinaryEnvironment):
+        return is_middling(a) and not is_middling(b)
     if same_noise:
         return a.volatility < b.volatility and (
             measure == "load" or a.volatility <= _LOW_VOLATILITY
@@ -92,7 +110,11 @@ def predicts_more(measure: str, a: Environment, b: Environment) -> bool:
     return rising or _MODERATE_NOISE / 1.25 <= a.noise < b.noise
 
 
-def compare_conditions(measures: pd.DataFrame, worlds: Mapping[str, Environment]) -> pd.DataFrame:
+def is_middling(world: BinaryEnvironment) -> bool:
+    return _MIDDLING_RELIABILITY[0] <= world.reliability <= _MIDDLING_RELIABILITY[1]
+
+
+def compare_conditions(measures: pd.DataFrame, worlds: Mapping[str, World]) -> pd.DataFrame:
     """Paired t-tests of the normalised measures: one-sided where ``predicted``, else two-sided.
 
     ``p_corrected`` tests the values less what noise adds to them, which differs by condition.

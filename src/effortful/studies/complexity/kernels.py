@@ -52,20 +52,24 @@ def _fit(design: Floats, responses: Floats, start: Floats | None = None) -> Floa
 
 @dataclass(frozen=True)
 class Regression:
-    """The trials of one series that have a response and all their predictors, by lag."""
+    """The trials of one series that have a response and all their predictors, by lag.
 
-    #: Their steps in the series, predictors and responses.
+    A kernel needs more trials than predictors, so a lag with fewer is pooled with those after it.
+    """
+
+    #: Their steps in the series, predictors and responses, centred on the prior mean.
     steps: Integers
     design: Floats
     responses: Floats
-    #: The lags with enough trials, and for each, its rows and the change-points that they follow.
-    lags: list[int]
+    #: The lags that share each kernel, and for each kernel, its rows and the change-points that
+    #: they follow.
+    lags: list[range]
     rows: list[Integers]
     origins: list[Integers]
 
     @classmethod
     def of(cls, series: Series, predictors: int, lags: str = "each") -> "Regression":
-        padded = np.append(np.full(predictors - 1, np.nan), series.outcomes)
+        padded = np.append(np.full(predictors - 1, np.nan), series.outcomes - series.world.mean)
         history = sliding_window_view(padded, predictors)[:, ::-1]
         whole = (series.places >= predictors - 1) & ~np.isnan(
             history.sum(axis=1) + series.responses
@@ -77,23 +81,24 @@ class Regression:
 
         at = np.minimum(changes + np.arange(predictors)[:, None], ends)
         found = np.append(whole, False)[at] & (at < ends)
-        enough = np.flatnonzero(found.sum(axis=1) > predictors).tolist()
-        if len(enough) < 2:
-            raise InputError(_too_few(series, len(steps), int(found.sum(axis=1).max()), predictors))
-        row_of = np.cumsum(whole) - 1
-        return cls(
-            steps,
-            np.column_stack([history[steps], np.zeros(len(steps))]),
-            series.responses[steps],
-            enough,
-            [row_of[at[lag, found[lag]]] for lag in enough],
-            [np.flatnonzero(found[lag]) for lag in enough],
-        )
+        pools = _pools([own[there] for own, there in zip(at, found, strict=True)], predictors + 1)
+        if len(pools) < 2:
+            raise InputError(_too_few(series, len(steps), len(set(at[found])), predictors))
+        row_of, rows, origins = np.cumsum(whole) - 1, [], []
+        for pool in pools:
+            own, first = np.unique(at[pool][found[pool]], return_index=True)
+            rows.append(row_of[own])
+            origins.append(np.nonzero(found[pool])[1][first])
+        design = np.column_stack([history[steps], np.zeros(len(steps))])
+        return cls(steps, design, series.responses[steps] - series.world.mean, pools, rows, origins)
+
+    def one_kernel(self, responses: Floats) -> Floats:
+        """The best for all the trials, whatever their lag."""
+        return _fit(self.design, responses[None])[0]
 
     @cached_property
     def fixed(self) -> Floats:
-        """The one best kernel for all the trials, whatever their lag."""
-        return _fit(self.design, self.responses[None])[0]
+        return self.one_kernel(self.responses)
 
     def kernels(self, responses: Floats, start: Floats | None = None) -> Floats:
         """As [lag, responder, weight], for ``responses`` as [responder, row]."""
@@ -129,10 +134,24 @@ class Regression:
         return np.array(simulated)
 
 
-def _too_few(series: Series, trials: int, most: int, predictors: int) -> str:
+def _pools(steps: list[Integers], least: int) -> list[range]:
+    """Runs of lags that each hold ``least`` distinct steps. Any lags left over are not used."""
+    pools, first, held = [], 0, set()
+    for lag, own in enumerate(steps):
+        held.update(own.tolist())
+        if len(held) >= least:
+            pools.append(range(first, lag + 1))
+            first, held = lag + 1, set()
+    return pools
+
+
+def _too_few(series: Series, trials: int, near: int, predictors: int) -> str:
     if not series.changes[series.places > 0].any():
         return "no change-points"
-    need = f"a kernel with {predictors} predictors needs {predictors + 1}"
-    if trials <= predictors:
-        return f"too few trials: {trials} come after {predictors} outcomes of a block, and {need}"
-    return f"too few change-points: at most {most} at a lag, and {need} at each of two lags"
+    need = f"two kernels with {predictors} predictors need {predictors + 1} each"
+    if trials < 2 * (predictors + 1):
+        return (
+            f"too few trials: {trials} responses have seen {predictors} outcomes of their block, "
+            f"and {need}"
+        )
+    return f"too few change-points: {near} responses come soon after one, and {need}"

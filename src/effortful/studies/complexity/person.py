@@ -1,6 +1,7 @@
 """The kernel measures of one person in one condition."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from effortful._checks import number, whole
 from effortful._jit import Floats
 from effortful.changepoint import Strategy
 from effortful.errors import InputError, require_one_of
+from effortful.studies.complexity.fixed_chooser import FixedChooser
 from effortful.studies.complexity.kernels import LAGS, MEASURES, Regression, measures, time_scales
 from effortful.studies.complexity.series import Series
 
 _OTHER_PREDICTORS, _OTHER_LEVELS = (5, 10, 15, 20), (0.6, 0.7, 0.8, 0.9)
+Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -41,70 +44,104 @@ class Settings:
 class Measured(NamedTuple):
     """Rows for the tables of the same names, and the kernels as [lag, weight]."""
 
-    measures: list[dict[str, Any]]
-    time_scales: list[dict[str, Any]]
-    theory: list[dict[str, Any]]
-    robustness: list[dict[str, Any]]
+    measures: Rows
+    time_scales: Rows
+    theory: Rows
+    robustness: Rows
     kernels: Floats
 
 
-def measure(series: Series, rivals: list[Strategy], settings: Settings, seed: int) -> Measured:
-    """The person's measures, and those of each of the ``rivals`` on the same trials."""
-    regression = Regression.of(series, settings.predictors, settings.lags)
-    rng, level = series.random(seed), settings.level
-    answers = [regression.responses, *(series.responses_of(s)[regression.steps] for s in rivals)]
-    everyone = regression.kernels(np.array(answers))
-    kernels, values = everyone[:, 0].copy(), measures(everyone, level)
-    resampled = regression.bootstrap(kernels, settings.bootstrap, rng)
-    floor = measures(regression.floor(kernels, settings.bootstrap, rng), level)
-    noiseless = measures(np.array([regression.fixed] * 2), level)
-    exceeded = (floor >= values[:, :1] - 1e-9).sum(axis=1)
-    own = {
-        "measure": MEASURES,
-        "value": values[:, 0],
-        "se": measures(resampled, level).std(axis=1, ddof=1),
-        "floor": floor.mean(axis=1),
-        "corrected": values[:, 0] - floor.mean(axis=1) + noiseless,
-        "p": (exceeded + 1) / (settings.bootstrap + 1),
-    }
-    by_lag = {
-        "lag": regression.lags,
-        "trials": [len(rows) for rows in regression.rows],
-        "time_scale": time_scales(kernels, level),
-        "se": time_scales(resampled, level).std(axis=1, ddof=1),
-    }
-    theory = [
-        row
-        for rival, own_values in zip(rivals, values.T[1:], strict=True)
-        for row in _rows(series, {"measure": MEASURES, "value": own_values}, strategy=rival.name)
-    ]
-    robustness = _robustness(series, settings, kernels)
-    return Measured(_rows(series, own), _rows(series, by_lag), theory, robustness, kernels)
+@dataclass(frozen=True)
+class Person:
+    """Each part is computed when it is asked for. Too few trials raise an ``InputError``."""
 
+    series: Series
+    settings: Settings
+    seed: int
 
-def _robustness(series: Series, settings: Settings, kernels: Floats) -> list[dict[str, Any]]:
-    """The measures with other levels, and with other numbers of predictors."""
-    found = {(settings.predictors, level): kernels for level in (*_OTHER_LEVELS, settings.level)}
-    for predictors in set(_OTHER_PREDICTORS) - {settings.predictors}:
-        try:
-            other = Regression.of(series, predictors, settings.lags)
-        except InputError:
-            continue  # the table says how many people each row has
-        found[predictors, settings.level] = other.kernels(other.responses[None])[:, 0]
-    return [
-        row
-        for (predictors, level), own in found.items()
-        for row in _rows(
-            series,
-            {"measure": MEASURES, "value": measures(own, level)},
-            predictors=predictors,
-            level=level,
+    @cached_property
+    def regression(self) -> Regression:
+        return Regression.of(self.series, self.settings.predictors, self.settings.lags)
+
+    @cached_property
+    def kernels(self) -> Floats:
+        """As [lag, weight]."""
+        return self.regression.kernels(self.regression.responses[None])[:, 0]
+
+    def against_floor(self) -> Rows:
+        """Each measure, beside what noise makes of the fixed strategy that fits best."""
+        level, samples = self.settings.level, self.settings.bootstrap
+        fixed, noisy = self._fixed_doubles(samples)
+        values, floor = measures(self.kernels, level), measures(noisy, level)
+        noiseless = measures(np.array([fixed, fixed]), level)
+        exceeded = (floor >= values[:, None] - 1e-9).sum(axis=1)
+        return self._rows(
+            measure=MEASURES,
+            value=values,
+            floor=floor.mean(axis=1),
+            noiseless=noiseless,
+            corrected=values - floor.mean(axis=1) + noiseless,
+            p=(exceeded + 1) / (samples + 1),
         )
-    ]
 
+    def _fixed_doubles(self, samples: int) -> tuple[Floats, Floats]:
+        """That strategy's kernel, and its kernels with noise, as [lag, sample, weight]."""
+        regression, rng = self.regression, self.series.random(self.seed, "floor")
+        if not self.series.chooses:
+            return regression.fixed, regression.floor(self.kernels, samples, rng)
+        chooser = FixedChooser.of(self.series, regression.steps)
+        fixed = regression.one_kernel(chooser.expected() / 2)
+        return fixed, regression.kernels(chooser.doubles(samples, rng) / 2)
 
-def _rows(series: Series, columns: dict[str, Any], **same: Any) -> list[dict[str, Any]]:
-    return [
-        series.labels | same | dict(zip(columns, values, strict=True))
-        for values in zip(*columns.values(), strict=True)
-    ]
+    def measured(self, rivals: list[Strategy]) -> Measured:
+        """Everything, with the measures of each of the ``rivals`` on the same trials."""
+        regression, level = self.regression, self.settings.level
+        rng = self.series.random(self.seed, "bootstrap")
+        resampled = regression.bootstrap(self.kernels, self.settings.bootstrap, rng)
+        errors = measures(resampled, level).std(axis=1, ddof=1)
+        ideal = self._measures_of(self.series.ideal)
+        more = self._rows(se=errors, ideal=ideal)
+        by_lag = self._rows(
+            lag=[pool[0] for pool in regression.lags],
+            last_lag=[pool[-1] for pool in regression.lags],
+            trials=[len(rows) for rows in regression.rows],
+            time_scale=time_scales(self.kernels, level),
+            se=time_scales(resampled, level).std(axis=1, ddof=1),
+        )
+        theory = [
+            row | {"strategy": rival.name}
+            for rival in rivals
+            for row in self._rows(
+                measure=MEASURES, value=self._measures_of(self.series.responses_of(rival))
+            )
+        ]
+        own = [row | extra for row, extra in zip(self.against_floor(), more, strict=True)]
+        return Measured(own, by_lag, theory, self._robustness(), self.kernels)
+
+    def _measures_of(self, beliefs: Floats) -> Floats:
+        """Those of a strategy without response noise."""
+        centred = beliefs[self.regression.steps] - self.series.world.mean
+        answers = np.sign(centred) / 2 if self.series.chooses else centred
+        return measures(self.regression.kernels(answers[None])[:, 0], self.settings.level)
+
+    def _robustness(self) -> Rows:
+        """The measures with other levels, and with other numbers of predictors."""
+        usual = self.settings
+        found = {(usual.predictors, level): self.kernels for level in (*_OTHER_LEVELS, usual.level)}
+        for predictors in set(_OTHER_PREDICTORS) - {usual.predictors}:
+            try:
+                other = Regression.of(self.series, predictors, usual.lags)
+            except InputError:
+                continue  # the table says how many people each row has
+            found[predictors, usual.level] = other.kernels(other.responses[None])[:, 0]
+        return [
+            row | {"predictors": predictors, "level": level}
+            for (predictors, level), own in found.items()
+            for row in self._rows(measure=MEASURES, value=measures(own, level))
+        ]
+
+    def _rows(self, **columns: Any) -> Rows:
+        return [
+            self.series.labels | dict(zip(columns, values, strict=True))
+            for values in zip(*columns.values(), strict=True)
+        ]

@@ -7,10 +7,8 @@ import pandas as pd
 
 from effortful._display import Shown
 from effortful.errors import listing, worded
-from effortful.studies.claims import p_text
+from effortful.studies.complexity.verdicts import finding
 from effortful.trials.record import Record
-
-ALPHA = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,6 +16,8 @@ class Analysis(Shown):
     """Tidy tables, described in the manual. One that nobody's data could fill is empty."""
 
     problem: str
+    #: Whether the responses were choices between two outcomes.
+    chooses: bool
     participants: int
     record: Record
     settings: dict[str, Any]
@@ -48,26 +48,7 @@ class Analysis(Shown):
 
     def findings(self) -> list[tuple[str, str]]:
         """A headline and its grounds, for each condition."""
-        found = []
-        for name in self.conditions["condition"]:
-            headline, grounds = "kernels could not be measured", []
-            if len(own := _of(self.summary, name)):
-                spread, reset = (own.set_index("measure").loc[m] for m in ("adaptivity", "reset"))
-                # Either measure may show it, so each gets half of the error rate.
-                adaptive = min(spread["p"], reset["p"]) < ALPHA / 2
-                headline = "adaptive" if adaptive else "no sign of adapting"
-                grounds.append(
-                    f"Adaptivity is {spread['mean']:.2f} against a floor of {spread['floor']:.2f} "
-                    f"({p_text(spread['p'])}), and reset {reset['mean']:z.2f} against "
-                    f"{reset['floor']:z.2f} ({p_text(reset['p'])})."
-                )
-            if len(shares := _of(self.shares, name)):
-                top = shares.loc[shares["share"].idxmax()]
-                grounds.append(f"The commonest strategy is {top['strategy']} ({top['share']:.0%}).")
-            found.append(
-                (f"{'Everyone' if name == 'all' else name}: {headline}.", " ".join(grounds))
-            )
-        return found
+        return [finding(self, name) for name in self.conditions["condition"]]
 
     def set_aside(self, most: int = 12) -> list[str]:
         """A sentence for each kind of problem, which names the people."""
@@ -83,12 +64,8 @@ class Analysis(Shown):
     def _shown(self) -> tuple[str, pd.DataFrame]:
         lines = [*map(" ".join, self.findings()), *self.set_aside()]
         lines += [f"Note: {note}" for note in self.notes]
-        columns = ["measure", "condition", "people", "mean", "se", "floor", "p"]
+        columns = ["measure", "condition", "people", "mean", "lower", "upper", "floor", "p"]
         return "\n".join(lines), self.summary[columns] if len(self.summary) else self.shares
 
 
 TABLES = [field.name for field in fields(Analysis) if field.type is pd.DataFrame]
-
-
-def _of(table: pd.DataFrame, condition: str) -> pd.DataFrame:
-    return table[table["condition"] == condition] if len(table) else table

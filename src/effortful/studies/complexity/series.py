@@ -10,18 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from effortful._checks import within
+from effortful._checks import number, within
 from effortful._jit import Floats, Integers
-from effortful.changepoint import Bayes, Environment, Strategy
+from effortful.changepoint import BinaryEnvironment, Environment, Strategy, World
 from effortful.changepoint.costs import PROBLEMS
 from effortful.errors import InputError, listing, require_one_of
-from effortful.studies.complexity import cards, worlds
+from effortful.studies.complexity import binary, cards, worlds
 from effortful.studies.complexity.timing import check_timing
 from effortful.trials.identity import in_natural_order
 from effortful.trials.order import REMEDY, require_unsorted
 from effortful.trials.record import Record
 
 MOST_CONDITIONS, MOST_TRIALS = 50, 100_000  # in a study, and for one person
+#: In seconds. It is too soon to have set a number, but a choice can be ready in advance.
+FASTEST = 0.1
 _MANY_BLOCKS, _SHORT_BLOCK = 20, 3
 PROBLEM_COLUMNS = ("participant", "condition", "analysis", "cause")
 
@@ -30,15 +32,16 @@ PROBLEM_COLUMNS = ("participant", "condition", "analysis", "cause")
 class Series:
     """One person in one condition, with every outcome of the blocks in which they met it.
 
-    Values are centred and scaled by the condition's world. Element t of ``responses`` has seen
-    ``outcomes`` up to t, whichever row held it, and is NaN if there is none to use.
+    Values are in the data's units, but two outcomes are 0 and 1. Element t of ``responses`` has
+    seen ``outcomes`` up to t, whichever row held it, and is NaN if there is none to use.
     """
 
     participant: str
     condition: str
-    #: In the data's units.
-    world: Environment
+    world: World
     problem: str
+    #: Whether each response picks one of two outcomes.
+    chooses: bool
     outcomes: Floats
     responses: Floats
     #: The source that each response aims at, where the data give it.
@@ -60,7 +63,7 @@ class Series:
         return [self.outcomes[start:end] for start, end in itertools.pairwise(edges)]
 
     def estimates(self, strategy: Strategy) -> Floats:
-        """Those of a strategy of the standard world, which starts afresh in each block."""
+        """Those of a strategy, which starts afresh in each block."""
         return np.concatenate([strategy.stream().extend(x) for x in self.blocks])
 
     def responses_of(self, strategy: Strategy) -> Floats:
@@ -69,25 +72,27 @@ class Series:
 
     @cached_property
     def ideal(self) -> Floats:
-        return self.responses_of(Bayes(standard(self.world)))
+        return self.responses_of(worlds.ideal_observer(self.world))
 
-    def random(self, seed: int) -> np.random.Generator:
-        """A generator that does not depend on who else is in the study."""
-        return np.random.default_rng([seed, zlib.crc32(repr(self.labels).encode())])
-
-
-def standard(world: Environment) -> Environment:
-    return Environment(world.volatility, world.noise)
+    def random(self, seed: int, purpose: str) -> np.random.Generator:
+        """A generator that does not depend on who else is in the study, or what else is drawn."""
+        return np.random.default_rng([seed, zlib.crc32(repr((self.labels, purpose)).encode())])
 
 
 @dataclass
 class Study:
     problem: str
     record: Record
+    #: Whether the outcomes take two values, and whether the responses pick one of them.
+    binary: bool
+    chooses: bool
     answers: tuple[float, float]
+    fastest: float
+    #: The number of conditions that each person met.
+    met: pd.Series
     series: list[Series] = field(default_factory=list)
     #: Each condition's world, and a row that describes it.
-    worlds: dict[str, Environment] = field(default_factory=dict)
+    worlds: dict[str, World] = field(default_factory=dict)
     conditions: list[dict[str, Any]] = field(default_factory=list)
     #: The participant, condition, analysis and cause of each result that cannot be given.
     problems: list[tuple[str, str, str, str]] = field(default_factory=list)
@@ -104,7 +109,7 @@ def prepare(
     trials: pd.DataFrame,
     problem: str | None = None,
     answers: tuple[float, float] | None = None,
-    fastest: float = 0.1,
+    fastest: float | None = None,
 ) -> Study:
     """Apply the exclusions to a table from ``read_inferences``, and split it into series."""
     before = trials["response_made"].iloc[0] == "before"
@@ -117,11 +122,22 @@ def prepare(
             f"There are {trials['condition'].nunique():,} conditions, and the limit is "
             f"{MOST_CONDITIONS}. Name a column with fewer values, with --column condition=NAME."
         )
-    study = Study(problem, Record.of(trials), _answers(trials, answers))
-    trials = trials.copy(deep=False)
+    record, trials = Record.of(trials), trials.copy(deep=False)
     trials.attrs = {}
     _require_order(trials)
-    responses = trials["response"].where(_usable(trials, study, fastest, before))
+    coded = binary.in_zeros_and_ones(trials)
+    trials = trials if coded is None else coded
+    chooses = coded is not None and binary.are_choices(trials["response"])
+    study = Study(
+        problem,
+        record,
+        coded is not None,
+        chooses,
+        _answers(trials, answers) if coded is None else (0.0, 1.0),
+        FASTEST * (not chooses) if fastest is None else number("fastest", fastest),
+        trials[trials["used"]].groupby("participant")["condition"].nunique(),
+    )
+    responses = trials["response"].where(_usable(trials, study, before))
     check_timing(trials, responses)
     gaps = np.diff(np.unique(responses.dropna()))
     resolution = gaps.min() if gaps.size else 0.0
@@ -130,7 +146,7 @@ def prepare(
     for name, rows in trials[trials["used"]].groupby("condition"):
         own, who = trials[trials["condition"] == name], set(rows["participant"])
         try:
-            world, estimated = worlds.world_of(own)
+            world, estimated = worlds.world_of(own, binary=study.binary)
         except InputError as cause:
             for person in in_natural_order(who):
                 study.set_aside(person, name, "all", cause)
@@ -179,12 +195,13 @@ def _answers(trials: pd.DataFrame, given: tuple[float, float] | None) -> tuple[f
     return 2 * least - most, 2 * most - least
 
 
-def _usable(trials: pd.DataFrame, study: Study, fastest: float, before: bool) -> pd.Series:
+def _usable(trials: pd.DataFrame, study: Study, before: bool) -> pd.Series:
     """Whether each response counts. The outcome beside one that does not is still history."""
-    least, most = study.answers
+    (least, most), fastest = study.answers, study.fastest
     reasons = {
         "not kept": ~trials["used"],
         "no response": trials["response"].isna(),
+        "neither of the two outcomes": study.chooses & ~trials["response"].isin((0, 1)),
         f"outside {least:g} to {most:g}": ~trials["response"].between(least, most),
         f"faster than {fastest:g} s": trials["rt"].between(0, fastest, inclusive="left"),
         "made before any outcome of the block": before & (trials["trial"] == 1),
@@ -199,31 +216,45 @@ def _usable(trials: pd.DataFrame, study: Study, fastest: float, before: bool) ->
 
 
 def _describe(
-    study: Study, name: str, trials: pd.DataFrame, world: Environment, estimated: list[str]
+    study: Study, name: str, trials: pd.DataFrame, world: World, estimated: list[str]
 ) -> None:
+    values = {"volatility": world.volatility}
+    if isinstance(world, BinaryEnvironment):
+        values |= {"reliability": world.reliability}
+    else:
+        values |= {"noise": world.noise, "prior_mean": world.mean, "prior_sd": world.spread}
     study.worlds[name] = world
-    study.conditions.append(
-        {"condition": name, "people": trials["participant"].nunique()}
-        | {"volatility": world.volatility, "noise": world.noise}
-        | {"prior_mean": world.mean, "prior_sd": world.spread, "estimated": ", ".join(estimated)}
+    people = {"condition": name, "people": trials["participant"].nunique()}
+    study.conditions.append(people | values | {"estimated": ", ".join(estimated)})
+    notes = [
+        f"a column gives the {what} as {stated:g}, but its sequences show {values[what]:.2g}, "
+        "which is used."
+        for what, stated in worlds.belied(trials, estimated).items()
+    ]
+    if study.binary and trials["source"].nunique() > 2:
+        notes.append(
+            "the source takes over two values. The strategies assume two jars with the same SD, "
+            "so two_state is not the ideal observer there. People's kernels do not depend on this."
+        )
+    if isinstance(world, Environment) and (bounds := worlds.uniform_range(trials)):
+        notes.append(_uniform_note(trials, world, bounds, study.problem))
+    for note in notes:
+        study.record.note(f"In condition '{name}' {note}")
+
+
+def _uniform_note(
+    trials: pd.DataFrame, world: Environment, bounds: tuple[float, float], problem: str
+) -> str:
+    blocks = (x.to_numpy() for _, x in trials.groupby(["participant", "block"])["outcome"])
+    distance = worlds.gaussian_shortfall(blocks, world, bounds)
+    error = worlds.theory(world, problem).loc["bayes", "error"]
+    share = (distance / world.spread) ** 2 / error if error else 0.0
+    return (
+        "the sources look uniform, not Gaussian. The strategies assume a Gaussian with the same "
+        "mean and SD. An ideal observer who knew better would differ from Bayes by "
+        f"{distance:.2g} (RMS), and cut its error by about {100 * share:.2g}%. People's kernels "
+        "do not depend on this."
     )
-    if trials["outcome"].nunique() == 2:
-        study.record.note(
-            "The outcomes take only two values, and every strategy here assumes Gaussian ones. So "
-            "the strategy fits, the efficient strategies and the ideal observer do not apply: do "
-            "not report them. People's kernels are plain regressions, which still describe them."
-        )
-    elif bounds := worlds.uniform_range(trials):
-        blocks = (x.to_numpy() for _, x in trials.groupby(["participant", "block"])["outcome"])
-        distance = worlds.gaussian_shortfall(blocks, world, bounds)
-        error = worlds.theory(standard(world), study.problem).loc["bayes", "error"]
-        share = (distance / world.spread) ** 2 / error if error else 0.0
-        study.record.note(
-            f"In condition '{name}' the sources look uniform, not Gaussian. The strategies assume "
-            "a Gaussian with the same mean and SD. An ideal observer who knew better would differ "
-            f"from Bayes by {distance:.2g} (RMS), and cut its error by about {100 * share:.2g}%. "
-            "People's kernels do not depend on this."
-        )
 
 
 def _add_person(
@@ -254,18 +285,15 @@ def _add_person(
         world, own = study.worlds[name], (trials["condition"] == name).to_numpy()
         responses = spread_out(np.where(own, trials["response"], math.nan), of_next=before)
         given = responses[~np.isnan(responses)]
-        if given.size == 0 or (given.size > 1 and np.ptp(given) == 0):
+        if given.size == 0 or (given.size > 1 and np.ptp(given) == 0 and not study.chooses):
             cause = f"the same response, {given[0]:g}, throughout" if given.size else "no responses"
             study.set_aside(person, name, "all", cause)
             continue
         inside = np.isin(blocks, block[own])
-        x, y, aims = (
-            (v[inside] - world.mean) / world.spread for v in (outcomes, responses, targets)
-        )
-        span, unit = np.ptp(study.answers) / world.spread, resolution / world.spread
+        x, y, aims = (values[inside] for values in (outcomes, responses, targets))
         study.series.append(
             Series(
-                person, name, world, study.problem, x, y, aims, changes[inside], places[inside],
-                float(span), unit,
+                person, name, world, study.problem, study.chooses, x, y, aims, changes[inside],
+                places[inside], float(np.ptp(study.answers)), resolution,
             )
         )  # fmt: skip

@@ -15,7 +15,6 @@ from effortful.changepoint import (
     Bayes,
     Costs,
     DeltaRule,
-    Environment,
     Evidence,
     Kalman,
     Memoryless,
@@ -27,8 +26,8 @@ from effortful.changepoint.comparison import KINDS, Choice, complexity
 from effortful.changepoint.mixtures import Mixture
 from effortful.errors import InputError
 from effortful.studies.complexity import response_model as model
-from effortful.studies.complexity.series import Series, standard
-from effortful.studies.complexity.worlds import theory
+from effortful.studies.complexity.series import Series
+from effortful.studies.complexity.worlds import standard, theory
 
 FOLDS, FEWEST_RESPONSES = 5, 30
 
@@ -47,7 +46,7 @@ def _free_parameters(kind: Any) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _build(kind: Any, world: Environment, point: _Point) -> Strategy:
+def _build(kind: Any, world: Any, point: _Point) -> Strategy:
     memories = np.exp(np.array(point) / _PER_LOG)
     if len(point) == 2:
         return kind.with_memories(world, memories)
@@ -80,11 +79,12 @@ def _search(score: Callable[[_Point], float], size: int) -> _Point:
 
 def _fit(series: Series, kind: Any) -> tuple[dict[str, Any], Floats]:
     """A strategy's fit to all responses, and each response's log density when it is held out."""
-    given = ~np.isnan(series.responses)
-    y, world = series.responses[given], standard(series.world)
+    given, mean, spread = ~np.isnan(series.responses), series.world.mean, series.world.spread
+    y, world = (series.responses[given] - mean) / spread, standard(series.world)
+    scaled, span = replace(series, outcomes=(series.outcomes - mean) / spread), series.span / spread
     fold = np.arange(len(y)) * FOLDS // len(y)
     included = (fold != np.arange(FOLDS + 1)[:, None]).astype(np.float64)  # the last row holds all
-    least_sd = max(series.resolution / math.sqrt(12), 1e-4)
+    least_sd = max(series.resolution / spread / math.sqrt(12), 1e-4)
     # Memoryless is the evidence with a free gain. People who predict choose their own shrinkage.
     runs_as = Evidence if kind is Memoryless else kind
     tried: dict[_Point, tuple[Floats, Floats]] = {}
@@ -92,9 +92,9 @@ def _fit(series: Series, kind: Any) -> tuple[dict[str, Any], Floats]:
     def attempt(point: _Point) -> tuple[Floats, Floats]:
         if point not in tried:
             strategy = _build(runs_as, world, point)
-            m = series.estimates(strategy)[given]
+            m = scaled.estimates(strategy)[given]
             free = kind is Memoryless or (series.problem == "prediction" and strategy.shrinks)
-            tried[point] = m, model.fit_responses(m, y, included, free, series.span, least_sd)
+            tried[point] = m, model.fit_responses(m, y, included, free, span, least_sd)
         return tried[point]
 
     held_out = np.empty(len(y))
@@ -103,7 +103,7 @@ def _fit(series: Series, kind: Any) -> tuple[dict[str, Any], Floats]:
         m, fits = attempt(point)
         gain, sd, lapse, score = fits[row]
         out = fold == row
-        held_out[out] = model.log_densities(m[out], y[out], gain, sd, lapse, series.span)
+        held_out[out] = model.log_densities(m[out], y[out], gain, sd, lapse, span)
 
     strategy = _build(kind, world, point)
     own = {"volatility": strategy.world.volatility} if kind in _BELIEVERS else strategy.parameters
@@ -117,7 +117,7 @@ def _fit(series: Series, kind: Any) -> tuple[dict[str, Any], Floats]:
         "gain": gain,
         "response_sd": sd * series.world.spread,
         "lapse": lapse,
-        "strategy_accuracy": accuracy(series, gain * m),
+        "strategy_accuracy": accuracy(series, mean + spread * gain * m),
     }, held_out
 
 
@@ -147,10 +147,10 @@ def accuracy(series: Series, answers: Floats) -> float:
 
     Without the true source, an answer's error is the ideal one plus its distance from the ideal.
     """
-    given, world = ~np.isnan(series.responses), standard(series.world)
+    given, world = ~np.isnan(series.responses), series.world
     ideal, targets = series.ideal[given], series.targets[given]
     if np.isnan(targets).all():
-        least = theory(world, series.problem).loc["bayes", "error"]
+        least = theory(world, series.problem).loc["bayes", "error"] * world.spread**2
         own = least + np.mean((answers - ideal) ** 2)
     else:
         least, own = (np.nanmean((values - targets) ** 2) for values in (ideal, answers))

@@ -7,23 +7,24 @@ import pandas as pd
 
 from effortful.studies.complexity import group
 from effortful.studies.complexity.person import Measured
-from effortful.studies.complexity.series import Series, Study, standard
+from effortful.studies.complexity.series import Series, Study
 from effortful.studies.complexity.strategy_fits import accuracy
 from effortful.studies.complexity.worlds import theory
 
 
 def kernel_tables(
-    study: Study, measured: list[tuple[Series, Measured]], efficient: pd.DataFrame, met: pd.Series
+    study: Study, measured: list[tuple[Series, Measured]], efficient: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
     def gathered(name: str) -> pd.DataFrame:
         return pd.DataFrame([row for _, own in measured for row in getattr(own, name)])
 
+    met = study.met
     measures, scales = group.normalise(gathered("measures"), met), gathered("time_scales")
     weights = np.concatenate([own.kernels for _, own in measured])
     names = [*(f"weight_{age}" for age in range(weights.shape[1] - 1)), "weight_prior"]
     varied, criteria = ["predictors", "level"], ["criterion", "tolerance"]
     tables = {
-        "kernels": scales[["participant", "condition", "lag"]].join(
+        "kernels": scales[["participant", "condition", "lag", "last_lag"]].join(
             pd.DataFrame(weights, None, names)
         ),
         "time_scales": scales,
@@ -44,7 +45,7 @@ def fit_tables(
     fits = pd.DataFrame([row for _, rows in fitted for row in rows])
     people = fits[fits["chosen"]].drop(columns=["chosen", "best", "behind", "behind_se"])
     curves = {
-        name: theory(standard(world), study.problem)[["complexity", "accuracy"]]
+        name: theory(world, study.problem)[["complexity", "accuracy"]]
         for name, world in study.worlds.items()
     }
     own = [accuracy(s, s.responses[~np.isnan(s.responses)]) for s, _ in fitted]

@@ -16,14 +16,21 @@ _SURE = 5.0  # standard errors
 
 
 def _evidence(history: pd.DataFrame) -> float:
-    """The contrast over its robust standard error. The last column is the response."""
+    """The contrast over its robust standard error. The last column is the response.
+
+    The weight that decides must itself be positive, since some people bet against an outcome.
+    """
     if len(history) < 5 * _LAGS:
         return 0.0
     centred = history.to_numpy() - history.to_numpy().mean(axis=0)
     x, y = centred[:, :-1], centred[:, -1]
     solver = np.linalg.pinv(x)
-    contrast = solver[0] - solver[1] / 2
-    return float(contrast @ y / (np.linalg.norm(contrast * (y - x @ (solver @ y))) + 1e-6))
+    residuals = y - x @ (solver @ y)
+    contrast, newest, previous = (
+        float(row @ y / (np.linalg.norm(row * residuals) + 1e-6))
+        for row in (solver[0] - solver[1] / 2, solver[0], solver[1])
+    )
+    return min(max(contrast, -max(previous, 0.0)), max(newest, 0.0))
 
 
 def check_timing(trials: pd.DataFrame, responses: pd.Series) -> None:
