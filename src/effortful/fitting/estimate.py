@@ -30,6 +30,7 @@ METHODS = ("nuts", "laplace")
 MAX_STORED_VALUES = 500_000_000  # 4 GB of draws
 
 _FIRST_TRY = {"draws": 1000, "tune": 200, "target_accept": 0.8}
+_ON_RIDGES = {"target_accept": 0.9}  # a ridge's sides are steep in places
 _SECOND_TRY = {"draws": 2000, "tune": 400, "target_accept": 0.95}
 _LAPLACE_DRAWS = 2000
 _TRIALS_FOR_THREADS = 2000  # with fewer, threads spend longer waiting for the GIL than computing
@@ -82,8 +83,8 @@ def fit(
         lapse_window: Makes lapses uniform up to this time, and impossible after it.
         method: ``"nuts"`` for exact draws, or ``"laplace"`` for a quick approximation.
         draws: Draws in each chain (1,000). If ``draws``, ``tune`` (200) and ``target_accept``
-            (0.8) are all left unset, a run that does not converge is repeated once, with longer
-            chains and shorter steps.
+            (0.8, or 0.9 if the posterior is curved) are all left unset, a run that does not
+            converge is repeated once, with longer chains and shorter steps.
         cores: Chains to run at once. The draws do not depend on it.
         seed: Makes the fit repeatable. If unset, one is drawn and kept in ``Fit.run``.
         progress: Whether to show progress. By default it shows in a terminal or notebook. Unless
@@ -136,6 +137,7 @@ def estimate(
         priors = build_priors(model)
         _check_size(model, chains * (_FIRST_TRY | given)["draws"])
         posterior = Posterior(model, priors)
+        curved = method == "nuts" and posterior.follow_ridges()
     run: dict[str, Any] = {"method": method, "seed": seed, "found_mode": posterior.found_mode}
     run["versions"] = {"python": platform.python_version()} | versions()
 
@@ -145,7 +147,8 @@ def estimate(
             drawn = posterior.laplace(run["draws"], seed, advance)
         return Fit(build_tree(model, priors, drawn, record, run), model)
     cores = cores or (usable_cores() if len(model.data) >= _TRIALS_FOR_THREADS else 1)
-    for attempt in [_FIRST_TRY | given] if given else [_FIRST_TRY, _SECOND_TRY]:
+    first = _FIRST_TRY | _ON_RIDGES if curved else _FIRST_TRY
+    for attempt in [first | given] if given else [first, _SECOND_TRY]:
         settings = {n: np.asarray(v).item() for n, v in (attempt | {"chains": chains}).items()}
         result = _sample(posterior, model, priors, record, run, settings, cores, progress)
         if result.verdict.converged:

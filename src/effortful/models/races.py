@@ -32,6 +32,18 @@ def _between(low: Any, high: Any) -> Any:
     return sign * (ndtr(sign * high) - ndtr(sign * low))
 
 
+def _crossing(near: Any, far: Any, drift: Any, scale: Any) -> Any:
+    """∫ (drift + scale·z)·φ(z) between two deviates. In the tail's terms, φ comes free with Φ."""
+    sign = np.where(near > 0, -1, 1)
+    return drift * _between(near, far) + scale * (_phi(sign * near) - _phi(sign * far))
+
+
+def _sides(z: Any) -> tuple[Any, Any]:
+    """Φ(z) and Φ(-z), for the cost of one."""
+    tail = ndtr(np.where(z > 0, -z, z))
+    return np.where(z > 0, 1 - tail, tail), np.where(z > 0, tail, 1 - tail)
+
+
 def _integral(z: Any) -> Any:
     """∫ Φ up to z."""
     return z * ndtr(z) + _phi(z)
@@ -43,19 +55,19 @@ def _ballistic_density(t: Any, drift: Any, threshold: Any, start_range: Any, dri
     if is_zero(start_range):
         density = _phi(near) * threshold / t / t / drift_sd
     else:
-        density = (drift * _between(near, far) + drift_sd * (_phi(near) - _phi(far))) / start_range
+        density = _crossing(near, far, drift, drift_sd) / start_range
     return density / ndtr(drift / drift_sd)
 
 
 def _ballistic_survival(t: Any, drift: Any, threshold: Any, start_range: Any, drift_sd: Any) -> Any:
     """One minus the mean, over distances d, of the chance that the rate is above d/t."""
     near, far = ((d / t - drift) / drift_sd for d in (threshold, threshold + start_range))
-    positive = ndtr(drift / drift_sd)
+    positive, negative = _sides(drift / drift_sd)
     if is_zero(start_range):
         return _between(-drift / drift_sd, near) / positive
     sign = np.where(near > 0, -1, 1)  # the mean of Φ, or of 1 - Φ where that is the small one
     mean = sign * (_integral(sign * far) - _integral(sign * near)) * t * drift_sd / start_range
-    return np.where(near > 0, positive - mean, mean - ndtr(-drift / drift_sd)) / positive
+    return np.where(near > 0, positive - mean, mean - negative) / positive
 
 
 def _wald_density(t: Any, drift: Any, threshold: Any, start_range: Any) -> Any:
@@ -64,7 +76,7 @@ def _wald_density(t: Any, drift: Any, threshold: Any, start_range: Any) -> Any:
     near, far = ((d - drift * t) * per_root for d in (threshold, threshold + start_range))
     if is_zero(start_range):
         return threshold * _phi(near) * per_root**3
-    return (drift * _between(near, far) + (_phi(near) - _phi(far)) * per_root) / start_range
+    return _crossing(near, far, drift, per_root) / start_range
 
 
 def _wald_survival(t: Any, drift: Any, threshold: Any, start_range: Any) -> Any:

@@ -10,6 +10,7 @@ from effortful.fitting.sampling.coordinates import Point, Summary, locate, shift
 from effortful.fitting.sampling.hierarchy import Hierarchy
 from effortful.fitting.sampling.levels import Block, Coupling, locate_levels, shift_of
 from effortful.fitting.sampling.quadratic import centre_position
+from effortful.fitting.sampling.ridges import Ridges, locate_on_ridges
 
 _PAIRS = 3  # of opposite draws, to average over the levels' effects
 
@@ -28,6 +29,8 @@ class Approximation:
     summary: Summary
     blocks: tuple[Block, ...] = ()
     coupling: Coupling | None = None
+    #: What bends the participants' effects, if there are no other factors.
+    ridges: Ridges | None = None
 
     @property
     def hierarchies(self) -> list[Hierarchy]:
@@ -38,6 +41,9 @@ class Approximation:
         return np.concatenate(list(map(centre_position, spreads, self.hierarchies)))
 
     def locate(self, position: Floats) -> Located:
+        if self.ridges:
+            at = locate_on_ridges(position, self.hierarchy, self.summary, self.ridges)
+            return Located(at.point._replace(person=at.person), np.empty(0), [])
         if self.coupling is None:
             return Located(locate(position, self.hierarchy, self.summary), np.empty(0), [])
         effects, points = locate_levels(position, self.blocks)

@@ -65,7 +65,7 @@ class Point(NamedTuple):
 
 
 @jit()
-def _split(position: Floats, hierarchy: Hierarchy) -> tuple[Floats, Floats, Floats]:
+def split(position: Floats, hierarchy: Hierarchy) -> tuple[Floats, Floats, Floats]:
     """Views of a position's spreads, ε_g and ε_b."""
     _, effects, people = hierarchy.person_loading.shape
     first = effects + len(hierarchy.pairs)
@@ -80,7 +80,7 @@ def _split(position: Floats, hierarchy: Hierarchy) -> tuple[Floats, Floats, Floa
 @jit()
 def locate(position: Floats, hierarchy: Hierarchy, summary: Summary) -> Point:
     """Map a position to effects."""
-    spreads, group_noise, person_noise = _split(position, hierarchy)
+    spreads, group_noise, person_noise = split(position, hierarchy)
     factor, log_prior = cholesky_factor(spreads, hierarchy)
     root = inverse_cholesky(product(factor, transpose(factor)))
     precision = product(transpose(root), root)
@@ -121,7 +121,9 @@ def slots_at(group: Floats, person: Floats, hierarchy: Hierarchy) -> Floats:
 
 
 @jit()
-def _by_precision(root: Floats, mean: Floats, noise: Floats, by: Floats, extra: Floats) -> Floats:
+def precision_gradient(
+    root: Floats, mean: Floats, noise: Floats, by: Floats, extra: Floats
+) -> Floats:
     """Differentiate x = Rᵀ(R·c + ε) and log det R with respect to P, where RᵀR = P⁻¹.
 
     ``mean`` is R·c, ``by`` is the gradient in ε, and ``extra`` is any other gradient in R, times
@@ -148,7 +150,7 @@ def gradient_at(
 ) -> Floats:
     """The gradient of ``point.log_prior`` plus a function with these gradients in g, b and Σ⁻¹."""
     gradient = np.zeros(position.size)
-    by_spreads, by_group_noise, by_person_noise = _split(gradient, hierarchy)
+    by_spreads, by_group_noise, by_person_noise = split(gradient, hierarchy)
     size, _, people = point.person.shape
     row, across = transpose(point.person), transpose(point.response)
 
@@ -159,7 +161,7 @@ def gradient_at(
     add_product(by_group_noise, 1.0, point.group_root, by_group)
 
     # Through Λ and h, the fixed effects depend on every participant's R.
-    by_lambda = _by_precision(
+    by_lambda = precision_gradient(
         point.group_root,
         point.group_mean,
         point.group_noise,
@@ -170,7 +172,7 @@ def gradient_at(
     extra = product(point.own_mean, transpose(by_own_mean))
     extra = plus(extra, 1.0, transpose(extra))
     add_product(extra, -2.0, product(point.response, by_lambda), across)
-    each = _by_precision(
+    each = precision_gradient(
         point.person_root, point.person_mean, point.person_noise, by_person_noise, extra
     )
 
@@ -189,7 +191,7 @@ def gradient_at(
 @jit()
 def linear_gradient(gradient: Floats, point: Point, hierarchy: Hierarchy) -> Floats:
     """From a position's gradient to that in the summary's h₀ and η, one after the other."""
-    _, by_group_noise, by_person_noise = _split(gradient, hierarchy)
+    _, by_group_noise, by_person_noise = split(gradient, hierarchy)
     by_group = product(transpose(point.group_root), by_group_noise)
     by_own_mean = add_product(by_person_noise.copy(), 1.0, point.response, by_group)
     return np.concatenate(
@@ -232,18 +234,31 @@ def log_posterior_at(
     folds: Folds,
     exchange: Floats,
 ) -> tuple[float, Floats, Floats]:
-    slots = slots_at(point.group, point.person, hierarchy)
+    total, by_group, by_person, by_precision, shares = log_likelihood_at(
+        point.group, point.person, point.precision, trials, hierarchy, folds, exchange
+    )
+    gradient = gradient_at(position, point, hierarchy, by_group, by_person, by_precision)
+    total += point.log_prior
+    return (total if math.isfinite(total) else -math.inf), gradient, shares
+
+
+@jit()
+def log_likelihood_at(
+    group: Floats,
+    person: Floats,
+    precision: Floats,
+    trials: Trials,
+    hierarchy: Hierarchy,
+    folds: Folds,
+    exchange: Floats,
+) -> tuple[float, Floats, Floats, Floats, Floats]:
+    """The log likelihood, its gradients in g, b and Σ⁻¹, and each folded mode's share."""
+    slots = slots_at(group, person, hierarchy)
     unfolded, jumps = unfold(slots, hierarchy, folds)
     values, by_unfolded = log_likelihood(unfolded, trials, exchange)
     total, by_slot, by_person, by_precision, shares = fold(
-        values, by_unfolded, slots, jumps, point.person, point.precision, hierarchy, folds
+        values, by_unfolded, slots, jumps, person, precision, hierarchy, folds
     )
-    by_group = add_product(
-        np.zeros((1, len(point.group), 1)), 1.0, by_slot, hierarchy.group_loading
-    )
+    by_group = add_product(np.zeros((1, len(group), 1)), 1.0, by_slot, hierarchy.group_loading)
     add_product(by_person, 1.0, by_slot, hierarchy.person_loading)
-    gradient = gradient_at(
-        position, point, hierarchy, transpose(by_group), transpose(by_person), by_precision
-    )
-    total += point.log_prior
-    return (total if math.isfinite(total) else -math.inf), gradient, shares
+    return total, transpose(by_group), transpose(by_person), by_precision, shares

@@ -20,8 +20,11 @@ from effortful.fitting.sampling.folding import unfold, with_copies
 from effortful.fitting.sampling.hierarchy import Hierarchy
 from effortful.fitting.sampling.layout import Layout
 from effortful.fitting.sampling.levels import log_posterior_with_levels
+from effortful.fitting.sampling.likelihood import surface_of
 from effortful.fitting.sampling.mode import Search
 from effortful.fitting.sampling.quadratic import log_marginal
+from effortful.fitting.sampling.ridge_search import CURVED, RidgeSearch
+from effortful.fitting.sampling.ridges import log_posterior_on_ridges
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Posterior:
             search.priors,
             search.factors,
         )
+        self._trials = search.trials
         own, self.centre = self.approximation, self.approximation.centre(search.spreads)
         self._spreads = list(
             map(_SplitNormal, search.spreads, own.hierarchies, own.summaries(search.spreads))
@@ -61,6 +65,23 @@ class Posterior:
         if own.blocks:
             self._evaluate = log_posterior_with_levels
             self._arguments += own.blocks, own.coupling, search.factors.terms(trials)
+
+    def follow_ridges(self, least: float = CURVED) -> bool:
+        """Bend the coordinates for NUTS if some participant's posterior is curved, and say so."""
+        own = self.approximation
+        if own.blocks or len(own.hierarchy.spread_priors) < 2:
+            return False
+        search = RidgeSearch(
+            surface_of(self._trials), own.hierarchy, self._priors,
+            own.summary, self._spreads[0].mode, self.folds.owner,
+        )  # fmt: skip
+        if search.bends().max() < least:
+            return False
+        summary, ridges = search.run()
+        self.exact = replace(self.exact, summary=summary, ridges=ridges)
+        self._evaluate = log_posterior_on_ridges
+        self._arguments = self._arguments[0], self.exact.hierarchy, summary, self.folds, ridges
+        return True
 
     def log_density(self, position: Floats) -> tuple[float, Floats]:
         return self._evaluate(position, *self._arguments)[:2]

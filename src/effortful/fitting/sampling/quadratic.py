@@ -32,7 +32,7 @@ def curvature(slots: Floats, axes: Floats, reach: float, surface: Surface) -> tu
                 break
             step[blocked] /= 3
         by_ahead[:, blocked] = by_behind[:, blocked] = centre[:, blocked]
-        gradient += (by_ahead + by_behind - 2 * centre) / 6
+        gradient += (by_ahead + by_behind - 2 * centre) / (2 * max(reach**2, 3.0))
         slopes.append((by_behind - by_ahead) / (2 * step))
     whitened = axes.mT @ np.transpose(slopes)
     values, vectors = np.linalg.eigh((whitened + whitened.mT) / 2)
