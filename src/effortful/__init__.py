@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from effortful.fitting.estimate import fit as fit
     from effortful.fitting.result import Fit as Fit
     from effortful.fitting.result import load as load
+    from effortful.learners import LearningModel as LearningModel
     from effortful.models import Parameter as Parameter
     from effortful.models import ResponseModel as ResponseModel
     from effortful.report.fits.fit import write_report as write_report
@@ -32,6 +33,7 @@ _HOMES = {
     "Fit": "fitting.result",
     "InputError": "errors",
     "Jobs": "_jobs",
+    "LearningModel": "learners",
     "MisfitWarning": "errors",
     "Parameter": "models",
     "ResponseModel": "models",

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from effortful._checks import shape_of
@@ -34,9 +35,17 @@ INPUTS = 24 * ROW
 #: What can be wanted: the response's density, or the chance of no response by ``TIME``.
 DENSITY, SURVIVAL = 0, 1
 
-_SIGNATURE = types.void(types.CPointer(types.float64), types.int64, types.int64)
 #: Holding each keeps its machine code at its address.
 _compiled: dict[tuple[str, str], Any] = {}
+
+
+def address_of(function: Callable[..., None], buffers: int, variant: str) -> int:
+    """Compile a function of some buffers and then two integers, for ``call``."""
+    key = function.__qualname__, variant
+    if key not in _compiled:
+        signature = types.void(*[types.CPointer(types.float64)] * buffers, types.int64, types.int64)
+        _compiled.setdefault(key, callback(function, signature, variant))
+    return int(_compiled[key].address)
 
 
 @dataclass(frozen=True)
@@ -46,10 +55,7 @@ class Kernel:
     @classmethod
     def of(cls, function: Callable[[Floats, int, int], None], variant: str) -> "Kernel":
         """Compile ``function(work, length, wanted)``, once for each ``variant`` of its closure."""
-        key = function.__qualname__, variant
-        if key not in _compiled:
-            _compiled.setdefault(key, callback(function, _SIGNATURE, variant))
-        return cls(int(_compiled[key].address))
+        return cls(address_of(function, 1, variant))
 
     def evaluate(
         self, wanted: int, time: Floats, response: Floats, inputs: Sequence[Floats]
@@ -64,18 +70,23 @@ class Kernel:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def call(_: Any, address: Any, work: Any, length: Any, wanted: Any) -> Any:
-    """In compiled code, run the kernel at ``address`` on the buffer ``work``."""
+def call(_: Any, address: Any, *given: Any) -> Any:
+    """In compiled code, run the function at ``address`` on its buffers and its two integers."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         from llvmlite import ir
 
-        data = context.make_array(signature.args[1])(context, builder, arguments[1]).data
-        kind = ir.FunctionType(ir.VoidType(), [data.type, ir.IntType(64), ir.IntType(64)])
-        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [data, *arguments[2:]])
+        values = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else context.cast(builder, value, kind, types.int64)
+            for kind, value in zip(given, cgutils.unpack_tuple(builder, arguments[1]), strict=True)
+        ]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), values)
         return context.get_dummy_value()
 
-    return types.void(types.int64, work, types.int64, types.int64), generate
+    return types.void(types.int64, types.StarArgTuple.from_types(given)), generate
 
 
 @jit(inline=True)

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import effortful as ef
 from effortful.fitting.checking.pointwise import pieces
-from effortful.fitting.checking.simulation import parameters
+from effortful.fitting.checking.simulation import simulate
 from effortful.fitting.regression.preparation import prepare
 from effortful.fitting.regression.priors import build_priors
 from effortful.fitting.regression.specification import specify
@@ -123,7 +123,7 @@ def fit(words):
 
 def test_each_trials_likelihood_has_its_items_effects(fit):
     data, draws = fit.model.data, fit.posterior.isel(draw=slice(20))
-    process = parameters(fit.model, draws, data)
+    process = simulate(fit.model, draws, data, np.random.default_rng(0)).parameters
     lapse, omission = process.pop("lapse"), process.pop("omission")
     guess = (data["rt"].to_numpy() <= 1.2) / 2.4
     density = (1 - lapse) * np.exp(ef.diffusion.logpdf(data["rt"], data["response"], **process))

@@ -8,7 +8,7 @@ from scipy.stats import norm
 import effortful as ef
 from effortful.fitting.checking import pointwise
 from effortful.fitting.checking.psis import leave_one_out
-from effortful.fitting.checking.simulation import parameters
+from effortful.fitting.checking.simulation import simulate
 
 
 def test_psis_agrees_with_arviz():
@@ -49,7 +49,9 @@ def test_pointwise_likelihood_is_the_public_density(simulate_people, monkeypatch
     extra = extra | {"t0_range": 0, "deadline": 1.5, "lapse_window": 1.5}
     fit = ef.fit(trials, drift=formula, **extra, method="laplace", draws=300, seed=1)
     rt, response = fit.model.data["rt"], fit.model.data["response"]
-    process = parameters(fit.model, fit.posterior, fit.model.data)
+    process = simulate(
+        fit.model, fit.posterior, fit.model.data, np.random.default_rng(0)
+    ).parameters
     lapse, omission = process.pop("lapse"), process.pop("omission")
     answered = (1 - lapse) * np.exp(ef.diffusion.logpdf(rt, response, **process)) + lapse / 3
     censored = (1 - lapse) * np.exp(ef.diffusion.logsf(1.5, **process))

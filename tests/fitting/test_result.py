@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import effortful as ef
 from effortful.fitting.checking.pointwise import pieces
-from effortful.fitting.checking.simulation import parameters, replicate
+from effortful.fitting.checking.simulation import replicate, simulate
 from effortful.fitting.sampling import nuts
 
 
@@ -81,7 +81,10 @@ def test_format_1_still_opens():
 def test_format_1_keeps_its_likelihood():
     """Its lapses were uniform up to the longest RT, and t0 had no range."""
     fit = ef.load(Path(__file__).with_name("format_1.nc"))
-    data, process = fit.model.data, parameters(fit.model, fit.posterior, fit.model.data)
+    data, process = (
+        fit.model.data,
+        simulate(fit.model, fit.posterior, fit.model.data, np.random.default_rng(0)).parameters,
+    )
     lapse, omission = process.pop("lapse"), process.pop("omission")
     assert not omission.any()
     assert not process["t0_range"].any()

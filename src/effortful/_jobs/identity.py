@@ -7,7 +7,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,13 @@ import pandas as pd
 from effortful.errors import InputError
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "nutpie", "arviz-stats")
+
+
+@runtime_checkable
+class Recipe(Protocol):
+    """Something that this package's code can make again from plain data."""
+
+    recipe: Any
 
 
 @cache
@@ -53,6 +60,12 @@ def _described(value: Any) -> Any:
             return {"partial": _described([value.func, value.args, value.keywords])}
         case MethodType():
             return {"method": _described([value.__func__, value.__self__])}
+        case Recipe():
+            return {"recipe": _described(value.recipe)} if value.recipe else _by_name(value)
+    return _by_name(value)
+
+
+def _by_name(value: Any) -> Any:
     named = value if isinstance(value, type | FunctionType) else type(value)
     name = f"{named.__module__}.{named.__qualname__}"
     if not name.startswith("effortful.") or "<" in name:

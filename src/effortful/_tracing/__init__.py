@@ -2,5 +2,6 @@
 
 The function is called once, on stand-ins that record each step (``graph``, ``functions``). The
 record is differentiated backward (``derivative``), and Numba compiles it as one SIMD loop
-(``compiler``). No source text is made or run.
+(``compiler``). A learner's step becomes a loop forward over trials and another back
+(``recurrence``). No source text is made or run.
 """

@@ -2,7 +2,8 @@
 
 import math
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -80,13 +81,8 @@ def trace(
     for name, width in widths.items():
         own = [next(remaining) for _ in range(width)]
         arguments[name] = known.get(name, own if width > 1 else own[0])
-    try:
-        with np.errstate(all="ignore"):
-            value = graph.lift(function(**arguments))
-    except Exception as error:
-        raise InputError(_explanation(function, error)) from error
-    if len(graph.steps) > MOST_STEPS:
-        raise InputError(f"{function.__name__} takes over {MOST_STEPS:,} steps. Simplify it.")
+    with recording(function, graph):
+        value = graph.lift(function(**arguments))
 
     forward = len(graph.steps)
     possible = value > -np.inf
@@ -94,6 +90,20 @@ def trace(
     results |= {row + ROW: by for row, by in zip(rows, gradient(value, inputs), strict=True)}
     outputs = tuple((row, result.position) for row, result in results.items())
     return Program(tuple(graph.steps), _schedule(graph.steps, forward), outputs)
+
+
+@contextmanager
+def recording(function: Callable[..., Any], graph: Graph) -> Iterator[None]:
+    """Explain whatever goes wrong while a user's function is traced."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(_explanation(function, error)) from error
+    if len(graph.steps) > MOST_STEPS:
+        raise InputError(f"{function.__name__} takes over {MOST_STEPS:,} steps. Simplify it.")
 
 
 def _schedule(steps: list[Step], forward: int) -> tuple[int, ...]:

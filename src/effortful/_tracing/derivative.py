@@ -1,6 +1,6 @@
 """Reverse-mode differentiation, whose steps join the same graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from effortful._tracing.graph import Value, apply, where
@@ -19,8 +19,8 @@ _PARTIALS: dict[str, Callable[..., tuple[Any, ...]]] = {
 }
 
 
-def gradient(output: Value, inputs: list[Value]) -> list[Value]:
-    """The derivative of ``output`` in each input.
+def gradient(output: Value, inputs: list[Value], ends: Container[int] = ()) -> list[Value]:
+    """The derivative of ``output`` in each input. The steps at ``ends`` count as independent.
 
     The side of a ``where`` that is not taken may hold NaN, and 0·NaN is NaN. So below a ``where``,
     a derivative of zero is passed on as zero, whatever it is multiplied by.
@@ -29,12 +29,13 @@ def gradient(output: Value, inputs: list[Value]) -> list[Value]:
     if graph.steps[output.position][0] == "log":
         # Dividing last lets the derivatives of a sum's terms be found before the sum is.
         inside = Value(graph, graph.steps[output.position][1])
-        return [graph.lift(by / inside) for by in gradient(inside, inputs)]
+        return [graph.lift(by / inside) for by in gradient(inside, inputs, ends)]
     shares_of: dict[int, list[Any]] = {output.position: [1.0]}
     masked: set[int] = set()
     for position in range(output.position, -1, -1):
         operation, *positions = graph.steps[position]
-        if position not in shares_of or operation not in ("where", "choose", *_PARTIALS):
+        passes_on = operation in ("where", "choose", *_PARTIALS) and position not in ends
+        if position not in shares_of or not passes_on:
             continue
         adjoint, arguments = sum(shares_of[position][::-1]), [Value(graph, at) for at in positions]
         if operation in _PARTIALS:

@@ -1,7 +1,7 @@
 """The record of a calculation, and the stand-in numbers that make it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from hashlib import sha256
 from numbers import Real
 from typing import Any
@@ -30,6 +30,18 @@ class Graph:
         if position == len(self.steps):
             self.steps.append(step)
         return Value(self, position)
+
+    def sources(self, positions: Iterable[int], ends: Container[int] = ()) -> list[int]:
+        """These steps and all that they are made from, in order, going no further than ``ends``."""
+        found = set(positions)
+        for position in range(max(found, default=-1), -1, -1):
+            if position in found and position not in ends:
+                found.update(self.arguments(position))
+        return sorted(found)
+
+    def arguments(self, position: int) -> Step:
+        operation, *given = self.steps[position]
+        return () if operation in ("input", "constant") else tuple(given)
 
     def lift(self, value: Any) -> "Value":
         if isinstance(value, Value):
@@ -78,8 +90,10 @@ def where(condition: Any, a: Any, b: Any) -> Any:
 
 
 def choose(condition: Any, a: Any, b: Any) -> Any:
-    """A quicker ``where``, for two sides that are both always finite."""
-    return apply("choose", condition, a, b)
+    """A quicker ``np.where``, for two sides whose derivatives are always finite."""
+    if isinstance(condition, Value):
+        return apply("choose", condition, a, b)
+    return np.where(condition, a, b) if np.ndim(condition) else a if condition else b
 
 
 def with_slope(value: Any, x: Any, slope: Any) -> Any:

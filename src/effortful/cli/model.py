@@ -47,6 +47,14 @@ class ModelOptions(Formulas):
             "above are the first's. [default: diffusion]",
         ),
     ] = None
+    learner: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What changes from trial to trial, such as network, two_state, bayes, hgf or "
+            "'q_learning(rates=2)'. Formulas can name its signals.",
+        ),
+    ] = None
     formula: Annotated[
         list[str] | None,
         Option(metavar='"PARAMETER ~ FORMULA"', help="Any parameter's formula. Repeatable."),
@@ -78,6 +86,7 @@ class ModelOptions(Formulas):
         """Those that were given, as ``effortful.fit`` takes them."""
         settings = {
             "model": self.model,
+            "learner": self.learner,
             "deadline": options.seconds_or_column(self.deadline),
             "rt_range": self.rt_range and self.rt_range.split(","),
             "lapse_window": self.lapse_window,

@@ -14,6 +14,7 @@ from effortful._jobs.identity import versions
 from effortful._jobs.places import usable_cores
 from effortful._progress import say, stage
 from effortful.errors import ConvergenceWarning, InputError, MisfitWarning, require_one_of, worded
+from effortful.fitting.regression.history import meet
 from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.preparation import prepare
 from effortful.fitting.regression.priors import Priors, build_priors
@@ -21,7 +22,8 @@ from effortful.fitting.regression.specification import specify
 from effortful.fitting.result import MISFIT, Fit
 from effortful.fitting.results.storage import build_tree
 from effortful.fitting.sampling.posterior import Posterior
-from effortful.models import ResponseModel, is_built_in
+from effortful.learners import LearningModel
+from effortful.models import ResponseModel, is_built_in, named
 from effortful.models.agreement import check_agreement
 from effortful.trials.record import Record
 from effortful.trials.source import Source
@@ -47,6 +49,7 @@ def fit(
     trials: Source,
     *,
     model: str | ResponseModel = "diffusion",
+    learner: str | LearningModel | None = None,
     links: Mapping[str, str] | None = None,
     priors: Mapping[str, Mapping[str, str]] | None = None,
     correlations: str = "formula",
@@ -69,8 +72,10 @@ def fit(
         trials: The result of ``read_trials``, or anything that it reads without options.
         model: ``"diffusion"``, ``"go_nogo"``, ``"lba"``, ``"racing_diffusion"``, ``"choice"``,
             ``"estimate"``, or your own ``ResponseModel``.
-        formulas: For any of the model's parameters, an lme4-style formula or a number that fixes
-            it. ``"1"`` estimates one value for everyone.
+        learner: One such as ``"two_state"`` or ``"q_learning(rates=2)"``, or your own
+            ``LearningModel``. Any formula can name its signals.
+        formulas: For any parameter of the model or the learner, an lme4-style formula or a number
+            that fixes it. ``"1"`` estimates one value for everyone.
         links: Links by parameter, such as ``{"threshold": "identity"}``.
         priors: Priors by parameter and term, on the link's scale and in the predictor's units,
             such as ``{"drift": {"phase": "normal(0, 1)", "sd(phase)": "halfnormal(0.5)"}}``.
@@ -97,8 +102,10 @@ def fit(
         ConvergenceWarning: If ``Fit.verdict`` finds a problem.
         MisfitWarning: If there are ``Fit.misfits``.
     """
+    if learner is not None:
+        trials, learner = meet(trials, named(model), learner)
     specification = specify(
-        formulas, model, links, priors, correlations, deadline, rt_range, lapse_window
+        formulas, model, links, priors, correlations, deadline, rt_range, lapse_window, learner
     )
     require_one_of("The method", method, METHODS)
     given: dict[str, Any] = {"draws": draws, "tune": tune, "target_accept": target_accept}

@@ -6,25 +6,31 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
+from effortful._checks import whole
 from effortful._display import Shown
 from effortful._output import write_netcdf
+from effortful._progress import stage
 from effortful.diffusion.simulation import Seed
 from effortful.errors import InputError, counted, worded
 from effortful.fitting.checking import misfit
 from effortful.fitting.checking.checks import Check, affordable, check
 from effortful.fitting.checking.forecast import predict
 from effortful.fitting.checking.loo import loo_table
+from effortful.fitting.checking.replay import signal_table
 from effortful.fitting.regression.model import Model
 from effortful.fitting.results.contrasts import Condition, every_contrast, one_contrast
 from effortful.fitting.results.migration import migrate
 from effortful.fitting.results.new_trials import Rows
-from effortful.fitting.results.own_models import Absent
+from effortful.fitting.results.own_models import can_run
 from effortful.fitting.results.storage import FORMAT, FORMAT_KEY, restore_model, stored
 from effortful.fitting.results.tables import coefficient_table, level_table, natural_table
+from effortful.fitting.results.values import some_draws
 from effortful.fitting.results.verdict import Verdict, judge_laplace, judge_nuts
+from effortful.learners import LearningModel
 from effortful.models import ResponseModel
 from effortful.trials.record import Record
 
@@ -42,7 +48,7 @@ class Fit(Shown):
     """
 
     def __init__(self, tree: xr.DataTree, model: Model | None = None) -> None:
-        self.tree, self.model = tree, model or restore_model(tree, None)
+        self.tree, self.model = tree, model or restore_model(tree)
 
     def summary(self) -> pd.DataFrame:
         """Fixed effects, spreads and correlations, each on the scale that ``scale`` names."""
@@ -108,6 +114,19 @@ class Fit(Shown):
         seed = self.run["seed"] if seed is None else seed
         return check(self.model, None if prior else self.posterior, by, replicates, seed)
 
+    def signals(self, *, draws: int = 400, progress: bool | None = None) -> pd.DataFrame:
+        """Each of the learner's signals on each trial, as regressors for fMRI or pupil data.
+
+        A row has the ``participant``, ``block``, ``trial`` and whether it was ``scored``. For a
+        signal such as ``belief``, it has the posterior mean, ``belief_lower`` and ``belief_upper``.
+        """
+        if not self.model.learner:
+            raise InputError("Signals come from a learner, and this fit has none. Pass --learner.")
+        rng = np.random.default_rng(self.run["seed"])
+        chosen = some_draws(self.posterior, whole("draws", draws, 1, 100_000), rng)
+        with stage("Running the learner", progress) as advance:
+            return signal_table(self.model, chosen, advance)
+
     def loo(self, *, progress: bool | None = None) -> pd.DataFrame:
         """Each trial's log predictive density (``elpd``) when it is left out, by PSIS.
 
@@ -135,7 +154,7 @@ class Fit(Shown):
             *misfit.high_rates(self._conditions),
             *misfit.distant_priors(self.model, self.posterior),
         ]
-        if not isinstance(self.model.response_model.simulate, Absent):
+        if can_run(self.model.specification):
             replicates = affordable(_TRIALS_FOR_MISFIT, self.model)
             signs += misfit.missed_predictions(self.check(replicates=replicates))
         return list(map(worded, signs))
@@ -168,7 +187,7 @@ class Fit(Shown):
     def _shown(self) -> tuple[str, pd.DataFrame]:
         trials = counted(len(self.model.data), "trial")
         people = counted(len(self.model.participants), "participant")
-        title = self.model.response_model.title
+        title = self.model.specification.title
         lines = [f"{title[0].upper()}{title[1:]} of {trials} from {people}", str(self.verdict)]
         lines += [f"{MISFIT} {sign}" for sign in self.misfits] + [f"Note: {n}" for n in self.notes]
         return "\n".join(lines), self.conditions()
@@ -186,12 +205,17 @@ class Fit(Shown):
         return natural_table(self.model, self.posterior, by_participant=True)
 
 
-def load(path: str | os.PathLike[str], model: ResponseModel | None = None) -> Fit:
+def load(
+    path: str | os.PathLike[str],
+    model: ResponseModel | None = None,
+    learner: LearningModel | None = None,
+) -> Fit:
     """Open a saved fit, or the folder that ``effortful fit`` wrote.
 
     Args:
         model: Your own model, if the fit is of one. Without it the estimates can be read, but
             nothing can be simulated or compared.
+        learner: Likewise your own learner.
     """
     file = Path(path).expanduser()
     file = file / "posterior.nc" if file.is_dir() else file
@@ -212,7 +236,7 @@ def load(path: str | os.PathLike[str], model: ResponseModel | None = None) -> Fi
         )
     try:
         migrate(tree)
-        return Fit(tree, restore_model(tree, model))
+        return Fit(tree, restore_model(tree, model, learner))
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
     except (LookupError, TypeError, ValueError) as error:

@@ -1,7 +1,9 @@
 """Link functions: how a linear predictor becomes a parameter in natural units."""
 
+from typing import Any
+
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from effortful._elementary import exp
 from effortful._jit import Floats, jit
@@ -34,6 +36,11 @@ def to_natural(link: str, linear: Floats) -> Floats:
     values = np.array(linear, dtype=np.float64, order="C")
     apply_inverse(LINKS.index(link), values.reshape(-1))
     return values
+
+
+def inverse(link: str, linear: Any) -> Any:
+    """``to_natural`` for a value that may be traced."""
+    return (np.positive, np.exp, expit, np.tanh)[LINKS.index(link)](linear)
 
 
 def to_linear(link: str, natural: Floats) -> Floats:

@@ -91,13 +91,7 @@ class ResponseModel:
     kernels: Callable[[set[str], bool], Likelihood] | None = None
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.parameters) <= _MOST_PARAMETERS:
-            raise InputError(f"A model needs 1 to {_MOST_PARAMETERS} parameters.")
-        for name, parameter in self.parameters.items():
-            if not isinstance(parameter, Parameter):
-                raise InputError(f"Describe '{name}' as Parameter(typical=(LOW, HIGH), link=...).")
-            if not str(name).isidentifier() or name in _RESERVED:
-                raise InputError(f"A parameter cannot be called '{name}'. Choose another name.")
+        check_parameters(self.parameters, least=1)
         if not self.kind:
             kinds = {("rt",): "time", ("rt", "response"): "binary", ("response",): "number"}
             if (observed := tuple(_observed(self.log_density))) not in kinds:
@@ -189,6 +183,16 @@ class ResponseModel:
 
         known: dict[str, float] = dict.fromkeys(zeros, 0.0) | option_count(function, options)
         return trace(function, _observed(function), widths, known)
+
+
+def check_parameters(parameters: Mapping[str, Parameter], least: int) -> None:
+    if not least <= len(parameters) <= _MOST_PARAMETERS:
+        raise InputError(f"A model needs {least} to {_MOST_PARAMETERS} parameters.")
+    for name, parameter in parameters.items():
+        if not isinstance(parameter, Parameter):
+            raise InputError(f"Describe '{name}' as Parameter(typical=(LOW, HIGH), link=...).")
+        if not str(name).isidentifier() or name in _RESERVED:
+            raise InputError(f"A parameter cannot be called '{name}'. Choose another name.")
 
 
 def option_count(function: Callable[..., Any], options: int) -> dict[str, int]:

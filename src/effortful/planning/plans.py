@@ -11,10 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from effortful._checks import number, whole
-from effortful._jit import Floats
 from effortful.errors import InputError, require_one_of
 from effortful.fitting.checking.population import draw_prior, draw_stated
-from effortful.fitting.checking.simulation import parameters, respond
+from effortful.fitting.checking.simulation import Simulated, simulate
 from effortful.fitting.regression.grouping import column_of
 from effortful.fitting.regression.limits import DEADLINE, LONGEST, stated_deadline
 from effortful.fitting.regression.model import Model
@@ -80,8 +79,8 @@ class Plan:
 
     def population(
         self, model: Model, truth: pd.DataFrame | None, rng: np.random.Generator
-    ) -> tuple[xr.Dataset, dict[str, Floats]]:
-        """One draw from ``truth`` or else from the priors, and its parameters on each trial.
+    ) -> tuple[xr.Dataset, Simulated]:
+        """One draw from ``truth`` or else from the priors, and the trials that it gives.
 
         Under an identity link a draw can leave a parameter's range, where the fit's prior is zero
         too. It is then drawn again.
@@ -94,15 +93,15 @@ class Plan:
         limits = {name: parameter.range for name, parameter in model.parameters.items()}
         for _ in range(_TRIES):
             drawn = draw_stated(model, value, rng) if ranges else draw_prior(model, 1, rng)
-            values = parameters(model, drawn, model.data)
-            values |= {n: np.full_like(values[n], v) for n, v in self.unmodelled.items()}
+            simulated = simulate(model, drawn, model.history, rng, self.unmodelled)
+            values = simulated.parameters
             outside = [
                 name
                 for name, (least, most, _) in limits.items()
                 if not least <= values[name].min() <= values[name].max() <= most
             ]
             if not outside:
-                return drawn, values
+                return drawn, simulated
         raise InputError(
             f"These true values put {outside[0]} out of its range: it must be "
             f"{limits[outside[0]][2]}. They are on the link's scale "
@@ -114,8 +113,7 @@ class Plan:
     ) -> tuple[Model, xr.Dataset]:
         """One simulated study, ready to fit, and the true values behind it."""
         model = self.model(people, trials)
-        drawn, values = self.population(model, truth, rng)
-        (rt,), (response,) = respond(model, values, model.data, rng)
+        drawn, (_, (rt,), (response,)) = self.population(model, truth, rng)
         if np.isnan(response).all():
             raise InputError("Every simulated trial timed out.")
         return model.with_outcomes(rt, response), drawn

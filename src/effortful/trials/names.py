@@ -7,6 +7,11 @@ PARTICIPANT = (
     *("prolificpid", "prolificid", "workerid", "monkey", "id"),
 )
 TRIAL = ("trial", "trialnumber", "trialnum", "trialnr", "trialno", "trials")
+BLOCK = (
+    *("block", "blocknumber", "blocknum", "blocknr", "blockno", "blockidx", "blockindex"),
+    *("blockid", "blocklabel", "blocks", "run", "runnumber", "game"),
+)
+SESSION = ("session", "sessionnumber", "sessionnr", "sessionidx", "sessionid")
 MILLISECONDS = ("rtms", "responsetimems", "reactiontimems", "latencyms")
 RT = (
     *("rt", "responsetime", "reactiontime", "latency", "rts", "rtsec", "responsetimes"),

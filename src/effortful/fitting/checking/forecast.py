@@ -8,14 +8,19 @@ from effortful._checks import whole
 from effortful.diffusion.simulation import Seed
 from effortful.errors import InputError
 from effortful.fitting.checking.population import with_new_levels
-from effortful.fitting.checking.simulation import parameters, respond
+from effortful.fitting.checking.simulation import Simulated, simulate
 from effortful.fitting.regression.grouping import Grouping
+from effortful.fitting.regression.history import STEP, inputs_of, task_of
 from effortful.fitting.regression.limits import DEADLINE, LONGEST
 from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.options import ANSWER
 from effortful.fitting.regression.selection import levels_of
 from effortful.fitting.results.new_trials import Rows, conform, read_rows
 from effortful.fitting.results.values import some_draws
+from effortful.learners.learning_model import BLOCK
+from effortful.learners.outcomes import OUTCOME
+from effortful.trials.record import Record
+from effortful.trials.sequences import in_sequences
 from effortful.trials.table import as_text, find_column, spelt_twice
 
 MOST_ROWS = 10_000_000
@@ -26,7 +31,9 @@ def predict(
 ) -> pd.DataFrame:
     """See ``Fit.predict``. ``answer`` is the fitted file's name for the right answers."""
     given = (
-        model.data if source is None else read_rows(source, [*model.predictors, *model.groupings])
+        model.data
+        if source is None
+        else read_rows(source, [*model.predictors, *model.groupings, *OUTCOME])
     )
     whole("draws × rows", whole("draws", draws, 1, MOST_ROWS) * len(given), 1, MOST_ROWS)
     rng = np.random.default_rng(seed)
@@ -38,9 +45,7 @@ def predict(
                 grouping, chosen, list(levels.categories[len(grouping.levels) :]), rng
             )
     factors = [name for name, grouping in model.groupings.items() if grouping.column in rows]
-    used = set().union(
-        *(regression.variables(*factors) for regression in model.regressions.values())
-    )
+    used = set().union(*(regression.variables(*factors) for regression in model.formulas.values()))
     rows = rows.assign(
         **{n: conform(model, n, given) for n in model.predictors if n in used and n not in rows}
     )
@@ -53,12 +58,45 @@ def predict(
     for column in model.data.columns.intersection([DEADLINE, LONGEST]):
         rows[column] = _limits(model, column, rows, given)
 
-    values = parameters(model, chosen, rows)
-    simulated = _columns(model, values, *respond(model, values, rows, rng))
+    if model.learner and source is not None:
+        simulated = _columns(model, *_in_order(model, chosen, rows, given, rng))
+    else:
+        simulated = _columns(
+            model, *simulate(model, chosen, model.history if model.learner else rows, rng)
+        )
     draw, row = np.divmod(np.arange(draws * len(rows)), len(rows))
     counters = {"draw": draw + 1, "row": row + 1}
     inputs = shown.rename(columns={name: f"{name}_value" for name in (*counters, *simulated)})
     return pd.DataFrame(counters).join(inputs.iloc[row].reset_index(drop=True)).assign(**simulated)
+
+
+def _in_order(
+    model: Model,
+    draws: xr.Dataset,
+    rows: pd.DataFrame,
+    given: pd.DataFrame,
+    rng: np.random.Generator,
+) -> Simulated:
+    """Take the learner through new trials in their order, and return them in that of the rows."""
+    assert model.learner
+    trial = find_column("trial", list(given.columns))
+    blank = given.assign(
+        participant=given.get("participant", "1"),
+        trial=given[trial] if trial else given.index + 1,
+        **{"rt": np.nan, "response": np.nan, STEP: given.index},
+    )
+    ordered = in_sequences(blank, BLOCK, model.learner.restarts, Record())
+    task = task_of(ordered, model.response_model, Record(), model.specification.options)
+    try:
+        history = inputs_of(model.learner, task).drop(columns="participant")
+    except InputError as error:
+        raise InputError(
+            f"{error} (To predict, give the columns those names in the file.)"
+        ) from None
+    history = history.join(rows.iloc[ordered[STEP]].set_axis(history.index))
+    values, rt, response = simulate(model, draws, history, rng)
+    back = ordered[STEP].to_numpy().argsort()
+    return Simulated({n: v[:, back] for n, v in values.items()}, rt[:, back], response[:, back])
 
 
 def _levels(grouping: Grouping, given: pd.DataFrame) -> pd.Categorical | None:
@@ -114,7 +152,7 @@ def _columns(
     """The estimated parameters, by option where they differ, and the outcomes."""
     options, kind = model.specification.options, model.response_model.responses
     columns: dict[str, object] = {}
-    for name, regression in model.regressions.items():
+    for name, regression in model.formulas.items():
         names = [f"{name}[{option}]" for option in options] if regression.width > 1 else [name]
         columns |= dict(zip(names, values[name].reshape(rt.size, -1).T, strict=True))
     if kind.timed:

@@ -15,8 +15,10 @@ from effortful.fitting.regression.grouping import PARTICIPANT
 from effortful.fitting.regression.model import Model
 from effortful.fitting.sampling.layout import Layout
 from effortful.fitting.sampling.likelihood import log_likelihood
+from effortful.fitting.sampling.sweeps import for_people
 
 _TRIALS, _VALUES = 256, 2**20  # in one piece, at most
+_HISTORY = 4096  # trials, with a learner, since each piece runs it from the start
 
 
 def pieces(model: Model, posterior: xr.Dataset) -> list[Callable[[], Floats]]:
@@ -24,7 +26,7 @@ def pieces(model: Model, posterior: xr.Dataset) -> list[Callable[[], Floats]]:
     count = posterior.sizes["chain"] * posterior.sizes["draw"]
     draws = {str(n): v.to_numpy().reshape(count, *v.shape[2:]) for n, v in posterior.items()}
     trials, layout = np.arange(len(model.data)), Layout(model)
-    step = int(np.clip(_VALUES // count, 8, _TRIALS))
+    step = _HISTORY if model.learner else int(np.clip(_VALUES // count, 8, _TRIALS))
     cuts = np.flatnonzero((trials - model.starts[model.people.codes]) % step == 0)
     return [partial(_piece, layout, draws, count, own) for own in np.split(trials, cuts[1:])]
 
@@ -34,8 +36,10 @@ def _piece(layout: Layout, draws: dict[str, Floats], count: int, own: Integers) 
     person, trials = model.people.codes[own[0]], packed.trials
     slots = np.empty((layout.slot_count, count))
     for name, parts in layout.slots.items():
-        slots[parts.span] = parts.fixed[person] @ draws[name].T
-        if PARTICIPANT in model.regressions[name].varying:
+        slots[parts.span] = parts.known[person][:, None]
+        if name in model.regressions:
+            slots[parts.span] += parts.fixed[person] @ draws[name].T
+        if PARTICIPANT in model.formulas[name].varying:
             slots[parts.span] += (
                 parts.own[person] @ draws[model.people.deviations(name)][:, person].T
             )
@@ -47,7 +51,9 @@ def _piece(layout: Layout, draws: dict[str, Floats], count: int, own: Integers) 
         exchange[trials.inputs.offset[j]] += deviations[:, grouping.codes[packed.rows]] * column
     segments = np.tile(trials.segments, (count, 1))
     segments[:, 0] = np.repeat(np.arange(count), len(trials.segments))
-    each = trials._replace(segments=segments)
+    each = trials._replace(
+        segments=segments, sweeps=for_people(trials.sweeps, np.full(count, person))
+    )
     totals, _ = log_likelihood(slots, each, exchange.reshape(len(exchange), -1))
 
     values = exchange[0].T / np.maximum(trials.observed[3], 1)[:, None]

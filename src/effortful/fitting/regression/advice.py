@@ -20,7 +20,7 @@ def advise(model: Model, trials: pd.DataFrame, response_column: str) -> Iterator
     if len(few := counts.index[counts < counts.median() / 20]) > 0:
         yield f"Very few trials come from {listing(map(repr, few))}. Is that a mistyped name?"
     yield from _codes_as_lines(model)
-    if drift := model.regressions.get("drift"):
+    if (drift := model.regressions.get("drift")) and not model.learner:
         if model.response_model.kind == "binary":
             yield from _sides(trials, [*drift.variables(*drift.varying), response_column])
         elif model.response_model.kind == "go" and not drift.fixed.variables:

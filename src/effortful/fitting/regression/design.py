@@ -1,6 +1,7 @@
 """Design matrices: the columns that a formula's terms make of the trials."""
 
 import math
+from collections.abc import Collection
 from copy import copy, deepcopy
 from itertools import compress, product
 from typing import Any, NamedTuple, TypeAlias
@@ -21,6 +22,9 @@ from effortful.fitting.regression.language.vocabulary import CATEGORICAL, column
 #: Plain data, which saved fits hold. A change to it needs a new format and a migration.
 State: TypeAlias = dict[str, Any]
 
+#: Those of a column's predictors that depend on a learner's signals.
+Feature: TypeAlias = tuple[Node, ...]
+
 _CHECKED_ROWS = 7
 _TOO_MANY = f"it has more than {MAX_COLUMNS} coefficients, which is the limit."
 
@@ -30,6 +34,10 @@ class Column(NamedTuple):
     term: str
     #: It is the product of these: one of the columns of each of its predictors.
     parts: tuple[tuple[Node, int], ...]
+
+    def feature(self, signals: Collection[str]) -> Feature:
+        own = (node for node, _ in self.parts if not columns_in(node).isdisjoint(signals))
+        return tuple(sorted(own, key=written))
 
 
 INTERCEPT = Column("Intercept", "Intercept", ())
@@ -87,6 +95,28 @@ class Design:
     def at(self, data: pd.DataFrame) -> Floats:
         with explained(self.parameter, self.text):
             return _matrix(self._columns, Evaluator(data, self.state["learnt"]))
+
+    def features(self, signals: Collection[str]) -> list[Feature]:
+        return [column.feature(signals) for column in self._columns]
+
+    def beside(self, feature: Feature, signals: Collection[str], data: pd.DataFrame) -> Floats:
+        """What the data multiply a feature by in each column, which is 0 if it has another."""
+        own = np.array([other == feature for other in self.features(signals)], dtype=bool)
+        columns = [
+            column._replace(parts=tuple(part for part in column.parts if part[0] not in feature))
+            for column in compress(self._columns, own)
+        ]
+        values = np.zeros((len(data), len(own)))
+        with explained(self.parameter, self.text):
+            values[:, own] = _matrix(columns, Evaluator(data, self.state["learnt"]))
+        return values
+
+    def includes(self, node: Node) -> bool:
+        return any(node in walk(part) for column in self._columns for part, _ in column.parts)
+
+    def numbers(self, node: Node, data: pd.DataFrame) -> Floats:
+        """One of the expressions that it is made of, on these rows."""
+        return Evaluator(data, self.state["learnt"]).numbers(node)[:, 0]
 
 
 def suffixes(value: Value) -> dict[int, str]:

@@ -1,5 +1,7 @@
 """Settling which effects vary by which grouping factor, in each formula's own text."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from effortful.fitting.regression.design import Design
@@ -25,7 +27,7 @@ def with_participant(formula: Formula, column: str) -> Formula:
         )
         for group in formula.groups
     ]
-    return Formula(formula.fixed, groups)
+    return replace(formula, groups=groups)
 
 
 def with_default_effects(parameter: str, formula: Formula, rows: pd.DataFrame) -> Formula:
@@ -50,7 +52,7 @@ def with_default_effects(parameter: str, formula: Formula, rows: pd.DataFrame) -
         own = wider if all(varies_within(column, people) for column in columns) else own
     text = own.text if own.terms else "1"
     correlated = len(Design(parameter, text, rows).labels) <= _MOST_CORRELATED
-    return Formula(formula.fixed, [Grouped(text, (PARTICIPANT,), correlated), *formula.groups])
+    return replace(formula, groups=[Grouped(text, (PARTICIPANT,), correlated), *formula.groups])
 
 
 def as_text(formula: Formula) -> str:
@@ -58,4 +60,5 @@ def as_text(formula: Formula) -> str:
         f"({g.terms} {'|' if g.correlated else '||'} {':'.join(map(written, map(Name, g.factor)))})"
         for g in formula.groups
     ]
-    return " + ".join([formula.fixed, *groups])
+    offsets = [f"offset({expression})" for expression in formula.offsets]
+    return " + ".join([formula.fixed, *offsets, *groups])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from effortful.errors import InputError
 from effortful.fitting.regression.language.syntax import (
+    Call,
     Name,
     Node,
     Operation,
@@ -17,6 +18,7 @@ from effortful.fitting.regression.language.syntax import (
     written,
 )
 from effortful.fitting.regression.language.terms import Expansion, expand
+from effortful.fitting.regression.language.vocabulary import columns_in
 
 _SHOWN = 200  # characters of a formula, in a message
 
@@ -35,12 +37,27 @@ class Grouped:
 class Formula:
     fixed: str
     groups: list[Grouped]
+    #: The expression in each ``offset()``, which is added with no coefficient.
+    offsets: tuple[str, ...] = ()
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether offsets are all that it has, so that nothing in it is estimated."""
+        return bool(self.offsets) and self.fixed == "0" and not self.groups
+
+    @property
+    def offset(self) -> str:
+        """The offsets as a right side."""
+        return " + ".join(["0", *(f"I({expression})" for expression in self.offsets)])
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.fixed, *(group.terms for group in self.groups), self.offset]
 
     @property
     def variables(self) -> set[str]:
         """The columns that the terms use. The grouping factors are not among them."""
-        texts = [self.fixed, *(group.terms for group in self.groups)]
-        return set().union(*(expanded(text).variables for text in texts))
+        return set().union(*(expanded(text).variables for text in self.texts))
 
 
 @contextmanager
@@ -57,13 +74,15 @@ def parse(parameter: str, text: str) -> Formula:
     """Check a parameter's formula as far as that can be done without data, and split it."""
     with explained(parameter, text):
         right = re.sub(rf"^\s*(?:{re.escape(parameter)}\s*)?~", "", text)
-        fixed, groups = [], []
+        fixed, groups, offsets = [], [], []
         for added, node in signed_summands(read(right)):
             if added and isinstance(node, Operation) and node.symbol in ("|", "||"):
                 groups += _grouped(node)
+            elif added and isinstance(node, Call) and node.function == "offset":
+                offsets.append(_offset(node))
             else:
                 fixed.append((added, node))
-        return Formula(_checked(fixed), groups)
+        return Formula(_checked(fixed), groups, tuple(dict.fromkeys(offsets)))
 
 
 def expanded(text: str) -> Expansion:
@@ -78,6 +97,12 @@ def summands(text: str) -> list[str]:
     ['a', '`set size`', 'a:`set size`']
     """
     return expanded(text).summands
+
+
+def _offset(call: Call) -> str:
+    if len(call.arguments) != 1 or call.keywords or not columns_in(call.arguments[0]):
+        raise InputError(f"offset() takes one expression in the columns; got {label(call)}.")
+    return written(call.arguments[0])
 
 
 def _grouped(bar: Operation) -> list[Grouped]:

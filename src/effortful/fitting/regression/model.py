@@ -11,13 +11,15 @@ import pandas as pd
 
 from effortful._jit import Floats, Integers
 from effortful.errors import InputError
-from effortful.fitting.regression.design import Design, State, require_full_rank
+from effortful.fitting.regression.design import Design, Feature, State, require_full_rank
 from effortful.fitting.regression.formula import Formula, Grouped, summands
 from effortful.fitting.regression.grouping import PARTICIPANT, Grouping, column_of
-from effortful.fitting.regression.options import BY_OPTION, for_each_option
+from effortful.fitting.regression.history import STEP, as_seen
+from effortful.fitting.regression.language.syntax import Node
+from effortful.fitting.regression.options import for_each_option
 from effortful.fitting.regression.specification import Specification
 
-#: For each parameter, the state of its fixed design and then of each of its groups'.
+#: For each parameter, the states of its fixed design, of each of its groups', and of its offset.
 States = Mapping[str, list[State]]
 
 
@@ -37,13 +39,10 @@ class Varying:
     def values(self) -> Floats:
         return np.hstack([design.values for design in self.designs])
 
-    def at(self, rows: pd.DataFrame) -> Floats:
-        return np.hstack([design.at(rows) for design in self.designs])
-
 
 @dataclass(frozen=True)
 class Regression:
-    """link(parameter) = fixed·β + Σ varying·b, where each b differs by a grouping factor."""
+    """link(parameter) = fixed·β + Σ varying·b + offset, where each b differs by a factor."""
 
     parameter: str
     link: str
@@ -53,11 +52,14 @@ class Regression:
     #: rows for each trial.
     width: int
     states: list[State]
+    #: Its columns are summed.
+    offset: Design | None
 
     def designs(self, *factors: str) -> list[Design]:
-        """The fixed design, and those of these grouping factors."""
+        """The fixed design, those of these grouping factors, and the offset."""
         own = (self.varying[factor].designs for factor in factors if factor in self.varying)
-        return [self.fixed, *(design for designs in own for design in designs)]
+        varying = (design for designs in own for design in designs)
+        return [self.fixed, *varying, *filter(None, [self.offset])]
 
     def variables(self, *factors: str) -> list[str]:
         """The columns that those designs use."""
@@ -69,17 +71,26 @@ class Model:
 
     Args:
         states: Those of a saved fit's designs.
+        history: All that a learner meets, of which ``data`` are the trials that are scored.
     """
 
     def __init__(
-        self, specification: Specification, data: pd.DataFrame, states: States | None = None
+        self,
+        specification: Specification,
+        data: pd.DataFrame,
+        states: States | None = None,
+        history: pd.DataFrame | None = None,
     ) -> None:
-        self.specification, self.data = specification, data
+        self.specification, self.data, self.learner = specification, data, specification.learner
+        self.history = data if history is None else history
         self.response_model, self.parameters = specification.model, specification.parameters
-        self.regressions = {
+        #: Of every parameter that has a formula.
+        self.formulas = {
             name: self._regression(name, formula, states[name] if states else None)
             for name, formula in specification.parsed.items()
         }
+        #: Those of them in which something is estimated.
+        self.regressions = {name: r for name, r in self.formulas.items() if r.fixed.labels}
         factors = [factor for r in self.regressions.values() for factor in r.varying]
         #: The participant comes first, and is there even with no effects.
         self.groupings = {name: self._grouping(name) for name in (PARTICIPANT, *factors)}
@@ -98,9 +109,41 @@ class Model:
 
     @cached_property
     def predictors(self) -> list[str]:
-        """The columns of ``data`` that the formulas use."""
-        used = (r.variables(*r.varying) for r in self.regressions.values())
-        return sorted(set().union(*used).intersection(self.data.columns))
+        """The columns of ``data`` that the formulas use, apart from any signals."""
+        used = set().union(*(r.variables(*r.varying) for r in self.formulas.values()))
+        return sorted(used.intersection(self.data.columns) - self.specification.signals.keys())
+
+    @cached_property
+    def steps(self) -> Integers:
+        """Each trial's row of ``history``."""
+        return self.data[STEP].to_numpy() if self.learner else np.arange(len(self.data))
+
+    @cached_property
+    def features(self) -> dict[str, list[Feature]]:
+        """For each parameter that depends on signals, the ways in which it does."""
+        found = {
+            name: [
+                f for d in r.designs(PARTICIPANT) for f in d.features(self.specification.signals)
+            ]
+            for name, r in self.formulas.items()
+        }
+        return {
+            name: list(filter(None, dict.fromkeys(own))) for name, own in found.items() if any(own)
+        }
+
+    @cached_property
+    def widths(self) -> dict[str, int]:
+        """The number of options, for each parameter that differs by option."""
+        return {name: r.width for name, r in self.formulas.items() if r.width > 1}
+
+    def expression(self, node: Node, rows: pd.DataFrame, option: int | None) -> Floats:
+        """The value on these rows of a part of some formula that depends on signals."""
+        designs = (d for name in self.features for d in self.formulas[name].designs(PARTICIPANT))
+        design = next(d for d in designs if d.includes(node))
+        if option is None:
+            return design.numbers(node, rows)
+        options = self.specification.options
+        return design.numbers(node, for_each_option(rows, options))[option :: len(options)]
 
     def rows_of(self, regression: Regression) -> pd.DataFrame:
         """The rows behind a regression's designs."""
@@ -110,6 +153,10 @@ class Model:
         """The same regressions, for other responses to the same trials."""
         other = copy(self)
         other.data = self.data.assign(rt=rt, response=response)
+        if self.learner:
+            other.history = self.history.copy()
+            seen = np.column_stack([rt, as_seen(self.response_model, response)])
+            other.history.loc[self.steps, ["rt", "response"]] = seen
         return other
 
     @cached_property
@@ -120,18 +167,25 @@ class Model:
         if len(self.data[PARTICIPANT].cat.categories) == 1:
             formula = _for_one_person(formula)
         options, relative = self.specification.options, self.parameters[name].relative
-        width = len(options) if options and formula.variables & BY_OPTION else 1
+        width = len(options) if formula.variables & self.specification.by_option else 1
         if width > 1 and name not in self.response_model.parameters:
             raise InputError(f"{name} is one value for a trial, so it cannot differ by option.")
         if relative and width == 1 and len(options) > 2:
             raise InputError(f"With {len(options)} options, {name} must name accumulator or match.")
         rows = self._by_option if width > 1 else self.data
         groups = [group for group in formula.groups if group.terms != "0"]
-        texts = [formula.fixed, *(group.terms for group in groups)]
+        texts = [] if formula.is_derived else [formula.fixed, *(group.terms for group in groups)]
+        texts += [formula.offset] * bool(formula.offsets)
         designs = [
             Design(name, text, rows, state) for text, state in zip_longest(texts, states or ())
         ]
         kept = [design.state for design in designs]
+        offset, link = designs.pop() if formula.offsets else None, self.specification.links[name]
+        if offset and len(offset.labels) != len(formula.offsets):
+            raise InputError(f"{name}: an offset must be one number for each trial, not a factor.")
+        if offset and formula.is_derived:
+            nothing = offset.keeping(np.zeros(len(offset.labels), bool))
+            return Regression(name, link, nothing, {}, width, kept, offset)
         if relative and width > 1:
             designs = [_between_options(design, width) for design in designs]
         require_full_rank(name, designs[0].labels, designs[0].values)
@@ -144,7 +198,7 @@ class Model:
             own.correlated.append(group.correlated)
         for own in varying.values():
             require_full_rank(name, own.labels, own.values)
-        return Regression(name, self.specification.links[name], designs[0], varying, width, kept)
+        return Regression(name, link, designs[0], varying, width, kept, offset)
 
     def _grouping(self, factor: str) -> Grouping:
         mode = self.specification.correlations
@@ -175,7 +229,7 @@ def _for_one_person(formula: Formula) -> Formula:
     own = [group for group in formula.groups if group.factor == (PARTICIPANT,)]
     slopes = [term for group in own for term in summands(group.terms)]
     others = [group for group in formula.groups if group not in own]
-    return Formula(" + ".join([formula.fixed, *slopes]), others)
+    return Formula(" + ".join([formula.fixed, *slopes]), others, formula.offsets)
 
 
 def _require_slopes_within(design: Design, rows: pd.DataFrame, group: Grouped) -> None:

@@ -1,5 +1,7 @@
 """Responses that are one of some named options, and a row for each option of each trial."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,7 @@ ANSWER = "(answer)"
 MOST_OPTIONS = 20
 
 _RARE = 0.01
+_FIRST_OPTION = re.compile(r"\((\w+) of option 0\)")
 
 
 def coded(trials: pd.DataFrame, record: Record) -> tuple[pd.DataFrame, tuple[str, ...]]:
@@ -52,4 +55,13 @@ def for_each_option(rows: pd.DataFrame, options: tuple[str, ...]) -> pd.DataFram
     each["accumulator"] = pd.Categorical.from_codes(option, list(options), ordered=True)
     if ANSWER in rows:
         each["match"] = (each[ANSWER] == option).astype("int64")
+    for name in rows:
+        if found := _FIRST_OPTION.fullmatch(str(name)):
+            own = [option_column(found[1], option) for option in range(len(options))]
+            each[found[1]] = rows[own].to_numpy().ravel()
     return each
+
+
+def option_column(name: str, option: int) -> str:
+    """The column that holds one option's value of a signal."""
+    return f"({name} of option {option})"

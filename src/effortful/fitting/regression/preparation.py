@@ -8,16 +8,21 @@ import pandas as pd
 from effortful.errors import InputError, listing
 from effortful.fitting.regression import effects, go_nogo
 from effortful.fitting.regression.advice import advise
+from effortful.fitting.regression.coupling import check_coupling, with_history
 from effortful.fitting.regression.formula import Formula
 from effortful.fitting.regression.grouping import PARTICIPANT
+from effortful.fitting.regression.history import STEP, task_of
 from effortful.fitting.regression.limits import settle_limits
 from effortful.fitting.regression.model import Model
-from effortful.fitting.regression.options import ANSWER, BY_OPTION, coded, for_each_option
+from effortful.fitting.regression.options import ANSWER, coded, for_each_option
 from effortful.fitting.regression.selection import Factor, nothing_left, select, typed
 from effortful.fitting.regression.specification import Specification
+from effortful.learners.defaults import default_formulas
+from effortful.learners.learning_model import BLOCK, Task
 from effortful.trials.choices import read_trials
 from effortful.trials.identity import in_natural_order
 from effortful.trials.record import Record
+from effortful.trials.sequences import in_sequences
 from effortful.trials.source import Source
 
 
@@ -27,6 +32,9 @@ def prepare(source: Source, asked: Specification) -> tuple[Model, Record]:
     record = Record.of(trials)
     asked = go_nogo.recognised(asked, trials, record)
     kind, everyone = asked.model.responses, set(trials[PARTICIPANT])
+    if asked.learner:
+        trials = in_sequences(trials, BLOCK, asked.learner.restarts, record)
+    task = task_of(trials, asked.model, record) if asked.learner else None
     if kind.has_options:
         trials, options = coded(trials, record)
         asked = replace(asked, options=options)
@@ -50,9 +58,8 @@ def prepare(source: Source, asked: Specification) -> tuple[Model, Record]:
     if lost := everyone - set(data[PARTICIPANT]):
         record.note(f"No trials remain for {listing(in_natural_order(lost))}.")
 
-    model = settled(
-        asked, formulas, typed(data, predictors, factors), bool(record.censored), record
-    )
+    data = typed(data.assign(**{STEP: data.index}) if task else data, predictors, factors)
+    model = settled(asked, formulas, data, bool(record.censored), record, task)
     if model.people.effects and data[PARTICIPANT].value_counts().median() < 2:
         raise InputError(
             f"Most of the {len(model.participants):,} participants have one trial, which cannot "
@@ -67,13 +74,18 @@ def prepare(source: Source, asked: Specification) -> tuple[Model, Record]:
 def parsed(asked: Specification, has_answers: bool, people: str) -> dict[str, Formula]:
     """The formulas that were asked for, and the model's defaults for the other parameters."""
     choose = asked.model.option_formulas
-    whole = asked.with_defaults(choose(has_answers, len(asked.options)) if choose else {})
+    defaults = dict[str, str | float](choose(has_answers, len(asked.options)) if choose else {})
+    if asked.learner:
+        defaults |= default_formulas(asked.learner, asked.model, len(asked.options))
+    whole = asked.with_defaults(defaults)
     formulas = {name: effects.with_participant(f, people) for name, f in whole.parsed.items()}
     if asked.options and not has_answers and any("match" in f.variables for f in formulas.values()):
         raise InputError(
             "match needs each trial's right answer. Name its column with --column answer=NAME, or "
             "use accumulator in its place."
         )
+    if asked.learner:
+        check_coupling(asked, formulas)
     return formulas
 
 
@@ -85,7 +97,7 @@ def columns_used(
     groups = (group for formula in formulas.values() for group in formula.groups)
     factors = dict.fromkeys(group.factor for group in groups if group.terms != "0")
     factors.pop((PARTICIPANT,), None)
-    return sorted(predictors - BY_OPTION if asked.options else predictors), list(factors)
+    return sorted(predictors - asked.by_option - asked.signals.keys()), list(factors)
 
 
 def settled(
@@ -94,13 +106,20 @@ def settled(
     data: pd.DataFrame,
     has_timeouts: bool,
     record: Record,
+    task: Task | None = None,
 ) -> Model:
-    """The model, with the participant effects and omissions that these trials call for."""
+    """The model, with the participant effects and omissions that these trials call for.
+
+    With a learner, each trial's ``STEP`` is its label among those of the ``task``.
+    """
+    history = None
+    if task:
+        data, history = with_history(asked, formulas, data, task, record)
     texts: dict[str, str | float] = {}
     for name, formula in formulas.items():
         whole = formula
         if len(data[PARTICIPANT].cat.categories) > 1:
-            by_option = asked.options and formula.variables & BY_OPTION
+            by_option = formula.variables & asked.by_option
             rows = for_each_option(data, asked.options) if by_option else data
             whole = effects.with_default_effects(name, formula, rows)
             if whole != formula:
@@ -113,7 +132,8 @@ def settled(
     stated = "omission" in (*asked.formulas, *asked.priors)
     if "omission" in texts and not stated and (asked.model.kind == "go" or not has_timeouts):
         texts["omission"] = 0.0
-    return Model(replace(asked, formulas=asked.formulas | texts).with_defaults({}), data)
+    whole_model = replace(asked, formulas=asked.formulas | texts).with_defaults({})
+    return Model(whole_model, data, history=history)
 
 
 def _centre_and_spread(responses: pd.Series) -> tuple[float, float]:

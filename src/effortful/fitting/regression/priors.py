@@ -128,7 +128,9 @@ def _fixed_effects(chosen: _Choices) -> tuple[Floats, Floats, list[Prior]]:
     to_user = np.linalg.inv(signs[:, None] * triangle)
     stretch = scales.effect * np.eye(len(average))
     stretch += (scales.width - scales.effect) * np.outer(average, average)
-    mean, factor = scales.centre * to_user @ average, to_user @ stretch
+    offset = chosen.regression.offset
+    centre = scales.centre - (offset.values.mean(axis=0).sum() if offset else 0.0)
+    mean, factor = centre * to_user @ average, to_user @ stretch
 
     widths = np.linalg.norm(factor, axis=1)
     mean[np.abs(mean) < 1e-9 * widths] = 0.0

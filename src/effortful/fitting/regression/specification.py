@@ -3,11 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 from effortful.errors import InputError, choices, require_one_of
 from effortful.fitting.regression.formula import Formula, parse
+from effortful.fitting.regression.options import BY_OPTION
+from effortful.learners.learning_model import LearningModel, Signal
 from effortful.models import Parameter, ResponseModel, named
 
 CORRELATIONS = ("formula", "none", "all")
@@ -37,28 +40,50 @@ class Specification:
     options: tuple[str, ...] = ()
     #: The centre and spread of numeric responses.
     scale: tuple[float, float] = (0.0, 1.0)
+    learner: LearningModel | None = None
+
+    @property
+    def title(self) -> str:
+        return self.model.title + (f" with the {self.learner.title}" if self.learner else "")
 
     @property
     def estimated(self) -> dict[str, str]:
-        return {name: text for name, text in self.formulas.items() if isinstance(text, str)}
+        return {n: str(self.formulas[n]) for n, own in self.parsed.items() if not own.is_derived}
 
-    @property
+    @cached_property
     def fixed(self) -> dict[str, float]:
         return {name: v for name, v in self.formulas.items() if not isinstance(v, str)}
 
-    @property
+    @cached_property
     def parsed(self) -> dict[str, Formula]:
-        return {name: parse(name, text) for name, text in self.estimated.items()}
+        return {name: parse(name, f) for name, f in self.formulas.items() if isinstance(f, str)}
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        every = _parameters(self.model, self.learner)
+        return {name: parameter.on_scale(*self.scale) for name, parameter in every.items()}
 
     @property
-    def parameters(self) -> dict[str, Parameter]:
-        return {name: p.on_scale(*self.scale) for name, p in self.model.all_parameters.items()}
+    def signals(self) -> Mapping[str, Signal]:
+        return self.learner.signals if self.learner else {}
+
+    @property
+    def by_option(self) -> set[str]:
+        """The predictors that differ between a trial's options."""
+        own = (name for name, signal in self.signals.items() if signal.width > 1)
+        return {*BY_OPTION, *own} if self.options else set()
+
+    @cached_property
+    def taken(self) -> list[str]:
+        """The parameters that the learner takes: its own, and any of the response model's."""
+        own = (*self.learner.parameters, *self.learner.takes) if self.learner else ()
+        return [name for name in own if name in self.parameters]
 
     def with_defaults(self, defaults: Mapping[str, str | float]) -> "Specification":
         """With a formula for every parameter: the user's, or else these, or else its own."""
         formulas = {
             name: self.formulas.get(name, _formula_or_value(name, p, defaults.get(name, p.default)))
-            for name, p in self.model.all_parameters.items()
+            for name, p in _parameters(self.model, self.learner).items()
         }
         whole = replace(self, formulas=formulas)
         if not whole.estimated:
@@ -72,7 +97,14 @@ class Specification:
         own = {field.name: getattr(self, field.name) for field in fields(self)}
         own["deadline"] = _finite(self.deadline)
         own["rt_range"] = self.rt_range and [self.rt_range[0], _finite(self.rt_range[1])]
-        return own | {"model": self.model.name}
+        return own | {"model": self.model.name, "learner": self.learner and self.learner.name}
+
+
+def _parameters(model: ResponseModel, learner: LearningModel | None) -> dict[str, Parameter]:
+    own = dict(learner.parameters) if learner else {}
+    for name in own.keys() & model.all_parameters.keys():
+        raise InputError(f"The learner and the {model.title} both have a '{name}'. Rename one.")
+    return own | model.all_parameters
 
 
 def _finite(limit: Limit | None) -> Limit | None:
@@ -88,14 +120,16 @@ def specify(
     deadline: Limit | None = None,
     rt_range: Sequence[float] | None = None,
     lapse_window: float | None = None,
+    learner: LearningModel | None = None,
 ) -> Specification:
     """Check the settings, and fill in the default links."""
     model, links, priors = named(model), links or {}, priors or {}
-    parameters = model.all_parameters
+    parameters = _parameters(model, learner)
+    title = model.title + (f" with the {learner.title}" if learner else "")
     for name in (*formulas, *links, *priors):
         if name not in parameters:
             raise InputError(
-                f"The {model.title} has no parameter '{name}'. {choices(str(name), parameters)}"
+                f"The {title} has no parameter '{name}'. {choices(str(name), parameters)}"
             )
     for name, link in links.items():
         require_one_of(f"The link of {name}", link, parameters[name].links)
@@ -121,6 +155,7 @@ def specify(
         deadline,
         None if rt_range is None else _range(rt_range),
         lapse_window,
+        learner=learner,
     )
 
 

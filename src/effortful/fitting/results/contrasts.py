@@ -51,7 +51,7 @@ def one_contrast(
     if not condition or condition.keys() != baseline.keys():
         raise InputError("Give the condition and its baseline values for the same predictors.")
     for name in condition:
-        fixed = (regression.fixed.variables for regression in model.regressions.values())
+        fixed = (regression.variables() for regression in model.regressions.values())
         require_one_of("A contrast's predictor", name, sorted(set().union(*fixed)))
     sides = [
         pd.DataFrame({name: conform(model, name, pd.DataFrame([side])) for name in condition})
@@ -59,8 +59,8 @@ def one_contrast(
     ]
     parts = []
     for name, regression in model.regressions.items():
-        if regression.fixed.variables & condition.keys():
-            others = sorted(regression.fixed.variables - condition.keys())
+        if condition.keys() & regression.variables():
+            others = sorted(regression.variables() - condition.keys())
             a, b = (
                 _average(model, name, posterior, model.rows_of(regression)[others], side)
                 for side in sides

@@ -44,7 +44,7 @@ def conform(model: Model, name: str, rows: pd.DataFrame) -> pd.Series:
     column = find_column(name, list(rows.columns))
     if column is None:
         raise InputError(f"The model needs a value for '{name}'. {choices(name, rows.columns)}")
-    user = next(r for r in model.regressions.values() if name in r.variables(*r.varying))
+    user = next(r for r in model.formulas.values() if name in r.variables(*r.varying))
     given, fitted = rows[column], model.rows_of(user)[name]
     if fitted.dtype == "category":
         levels = list(fitted.cat.categories)

@@ -12,12 +12,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from effortful.fitting.regression.history import check_history
 from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.priors import Priors
 from effortful.fitting.regression.specification import specify
 from effortful.fitting.results.labels import SAMPLE, in_user_units
-from effortful.fitting.results.own_models import description, restored
+from effortful.fitting.results.own_models import (
+    description,
+    learner_description,
+    restored,
+    restored_learner,
+)
 from effortful.fitting.sampling.posterior import Draws
+from effortful.learners import LearningModel
 from effortful.models import ResponseModel
 from effortful.trials.record import Record
 
@@ -30,19 +37,17 @@ def build_tree(
     model: Model, priors: Priors, draws: Draws, record: Record, run: dict[str, Any]
 ) -> xr.DataTree:
     """Each participant's rows are in the order of their trials, unanswered ones among them."""
-    data = model.data
-    inputs = data.drop(columns=_OUTCOMES)
-    levels = {name: list(c.cat.categories) for name, c in inputs.select_dtypes("category").items()}
-    coded = inputs.assign(**{name: inputs[name].cat.codes for name in levels})
-    posterior = in_user_units(model, priors, draws)
+    data, posterior = model.data, in_user_units(model, priors, draws)
+    predictors, types = _as_dataset(data.drop(columns=_OUTCOMES))
     groups = {
         "posterior": posterior,
         "observed_data": xr.Dataset({n: ("row", data[n].to_numpy()) for n in _OUTCOMES}),
-        "constant_data": xr.Dataset(
-            {"predictors": (("row", "predictor"), coded.to_numpy(np.float64))},
-            {"predictor": list(coded.columns)},
-        ),
+        "constant_data": predictors,
     }
+    learner = None
+    if model.learner:
+        groups["history"], own_types = _as_dataset(model.history)
+        learner = learner_description(model.learner) | own_types
     if draws.statistics:
         statistics = {name: (SAMPLE, values) for name, values in draws.statistics.items()}
         groups["sample_stats"] = xr.Dataset(statistics, {d: posterior[d] for d in SAMPLE})
@@ -52,15 +57,33 @@ def build_tree(
         tree,
         model=model.specification.plain(),
         own_model=description(model.response_model),
-        learner=None,
-        designs={name: regression.states for name, regression in model.regressions.items()},
+        learner=learner,
+        designs={name: regression.states for name, regression in model.formulas.items()},
         priors=priors.table.to_dict("records"),
         data=asdict(record),
         run=run,
-        levels=levels,
-        integers=list(inputs.select_dtypes("integer").columns),
+        **types,
     )
     return tree
+
+
+def _as_dataset(table: pd.DataFrame) -> tuple[xr.Dataset, dict[str, Any]]:
+    """A table as one array of floats, and what is needed to give its columns their types again."""
+    levels = {name: list(c.cat.categories) for name, c in table.select_dtypes("category").items()}
+    coded = table.assign(**{name: table[name].cat.codes for name in levels})
+    values = xr.Dataset(
+        {"predictors": (("row", "predictor"), coded.to_numpy(np.float64))},
+        {"predictor": list(coded.columns)},
+    )
+    return values, {"levels": levels, "integers": list(table.select_dtypes("integer").columns)}
+
+
+def _as_table(group: Any, levels: dict[str, list[str]], integers: list[str]) -> pd.DataFrame:
+    table = group["predictors"].to_pandas().rename_axis(index=None, columns=None)
+    table = table.astype(dict.fromkeys(integers, "int64"))
+    for name, own in levels.items():
+        table[name] = pd.Categorical.from_codes(table[name].astype("int64"), own, ordered=True)
+    return table
 
 
 def store(tree: xr.DataTree, **values: Any) -> None:
@@ -72,19 +95,24 @@ def stored(tree: xr.DataTree, key: str) -> Any:
 
 
 def stored_trials(tree: xr.DataTree) -> pd.DataFrame:
-    data = tree["constant_data"]["predictors"].to_pandas().rename_axis(index=None, columns=None)
-    data = data.astype(dict.fromkeys(stored(tree, "integers"), "int64"))
-    for name, levels in stored(tree, "levels").items():
-        data[name] = pd.Categorical.from_codes(data[name].astype("int64"), levels, ordered=True)
+    data = _as_table(tree["constant_data"], stored(tree, "levels"), stored(tree, "integers"))
     return data.assign(**{name: tree["observed_data"][name].to_numpy() for name in _OUTCOMES})
 
 
-def restore_model(tree: xr.DataTree, own: ResponseModel | None) -> Model:
-    """The settings are checked as a user's are. ``own`` is the user's model, if the fit has one."""
-    plain = stored(tree, "model")
+def restore_model(
+    tree: xr.DataTree, own: ResponseModel | None = None, own_learner: LearningModel | None = None
+) -> Model:
+    """The settings are checked as a user's are. The arguments are the user's own, if any."""
+    plain, saved = stored(tree, "model"), stored(tree, "learner")
+    learner = restored_learner(plain["learner"], saved, own_learner) if saved else None
     response_model = restored(plain["model"], stored(tree, "own_model"), own)
     asked = specify(
-        plain["formulas"], response_model, plain["links"], plain["priors"], plain["correlations"]
+        plain["formulas"],
+        response_model,
+        plain["links"],
+        plain["priors"],
+        plain["correlations"],
+        learner=learner,
     )
     trimmed = plain["rt_range"]
     specification = replace(
@@ -96,4 +124,8 @@ def restore_model(tree: xr.DataTree, own: ResponseModel | None) -> Model:
         options=tuple(plain["options"]),
         scale=tuple(plain["scale"]),
     )
-    return Model(specification, stored_trials(tree), stored(tree, "designs"))
+    history = _as_table(tree["history"], saved["levels"], saved["integers"]) if saved else None
+    model = Model(specification, stored_trials(tree), stored(tree, "designs"), history)
+    if saved:
+        check_history(model.history, model.data)
+    return model

@@ -99,8 +99,9 @@ def condition_grid(model: Model, regression: Regression) -> pd.DataFrame:
     Those with few values take them all. Each of the others in turn goes to its least and greatest
     value, with the rest at their medians.
     """
-    data, design = model.rows_of(regression), regression.fixed
-    factors, numbers = sorted(design.factors), sorted(design.variables - design.factors)
+    data, variables = model.rows_of(regression), set(regression.variables())
+    factors = sorted(set().union(*(design.factors for design in regression.designs())))
+    numbers = sorted(variables.difference(factors))
     grid = data[factors].drop_duplicates() if factors else pd.DataFrame(index=[0])
     continuous = []
     for name in sorted(numbers, key=lambda name: data[name].nunique()):
@@ -117,7 +118,7 @@ def condition_grid(model: Model, regression: Regression) -> pd.DataFrame:
             for end in values[name].agg(["min", "max"])
         ]
         grid = grid.merge(pd.concat([middle, *ends]).drop_duplicates(), how="cross")
-    order = [*sorted(design.variables - set(continuous)), *sorted(continuous)]
+    order = [*sorted(variables - set(continuous)), *sorted(continuous)]
     return grid[order].sort_values(order, ignore_index=True) if order else grid
 
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from effortful._jit import Floats, Integers, jit
 from effortful.fitting.sampling.hierarchy import Hierarchy
-from effortful.fitting.sampling.likelihood import Trials
+from effortful.fitting.sampling.likelihood import Trials, for_columns
 
 
 class Folds(NamedTuple):
@@ -48,8 +48,7 @@ def with_copies(trials: Trials, folds: Folds) -> Trials:
     for mode, owner in enumerate(folds.owner):
         parts.append(segments[segments[:, 0] == owner])
         parts[-1][:, 0] = people + mode
-    segments = np.concatenate(parts)
-    return trials._replace(segments=segments[segments[:, 3].argsort(kind="stable")])
+    return for_columns(trials, np.concatenate(parts), np.append(np.arange(people), folds.owner))
 
 
 @jit()

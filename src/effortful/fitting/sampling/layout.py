@@ -8,10 +8,12 @@ import numpy as np
 
 from effortful._jit import Floats, Integers
 from effortful._kernel import CHUNK, INPUTS, LANES, ROW
+from effortful._tracing.recurrence import WIDTH
 from effortful.fitting.regression import limits
 from effortful.fitting.regression.grouping import PARTICIPANT, Grouping
 from effortful.fitting.regression.guesses import Guesses
-from effortful.fitting.regression.model import Model, Regression
+from effortful.fitting.regression.model import Model
+from effortful.fitting.sampling.learning import compile_sweeps, outputs_of
 from effortful.fitting.sampling.likelihood import (
     ANSWERED,
     KERNEL,
@@ -20,24 +22,10 @@ from effortful.fitting.sampling.likelihood import (
     UNANSWERED,
     Inputs,
     Trials,
+    for_columns,
 )
+from effortful.fitting.sampling.slots import Slots, slots_of
 from effortful.models.links import LINKS
-
-
-@dataclass(frozen=True)
-class Slots:
-    """One parameter's slots. Its first is the constant, and each of the others has a column."""
-
-    first: int
-    #: [column, trial, option].
-    columns: Floats
-    #: The slots that each coefficient loads on: [participant, slot, coefficient].
-    fixed: Floats
-    own: Floats
-
-    @property
-    def span(self) -> slice:
-        return slice(self.first, self.first + 1 + len(self.columns))
 
 
 class Term(NamedTuple):
@@ -67,23 +55,23 @@ class Layout:
         self.model = model
         self.slots: dict[str, Slots] = {}
         self.slot_count = 0
-        for name, regression in model.regressions.items():
-            self.slots[name] = _slots(regression, model, self.slot_count)
+        for name, regression in model.formulas.items():
+            self.slots[name] = slots_of(regression, model, self.slot_count)
             self.slot_count = self.slots[name].span.stop
-        widths = {name: r.width for name, r in model.regressions.items()}
-        widths = {name: widths.get(name, 1) for name in model.response_model.parameters}
+        widths = {name: model.widths.get(name, 1) for name in model.response_model.parameters}
         #: The parameter and the place among the options, with the chosen one first, of each input.
         self.places = [(name, k) for name, width in widths.items() for k in range(width)]
         self.places += [("lapse", 0), ("omission", 0)]
         self._observed = _observations(model)
+        self._sweeps = compile_sweeps(model, self.slots)
         self._inputs, self._kernels = self._describe_inputs(), self._compile(widths)
 
     def pack(self, trials: Integers | None = None) -> Packed:
-        """All the trials, or some.
+        """All the trials, or some, whose sweeps must then go through ``for_people``.
 
         Answered ones go in order of RT, which suits the kernels. Equal unanswered ones are merged.
         """
-        person = self.model.people.codes
+        person, everyone = self.model.people.codes, trials is None
         trials = np.arange(len(person)) if trials is None else trials
         missed = self.model.data["response"].isna().to_numpy()[trials]
         answered, unanswered = trials[~missed], trials[missed]
@@ -101,12 +89,17 @@ class Layout:
         observed = np.vstack([self._observed[:, rows], np.concatenate([real, sizes])])
         columns, terms = self._predictors(rows)
         arrays = segments, np.ascontiguousarray(observed), self._trimming(rows, segments), columns
-        return Packed(Trials(*arrays, self._inputs, self._kernels), rows, own, terms)
+        sweeps = self._sweeps._replace(places=self._on_tape(rows))
+        packed = Trials(*arrays, self._inputs, self._kernels, sweeps)
+        if everyone:
+            packed = for_columns(packed, segments, np.arange(len(self.model.participants)))
+        return Packed(packed, rows, own, terms)
 
     def _alike(self, trials: Integers, *keys: np.ndarray) -> tuple[Integers, Integers, Integers]:
         """Sets of trials with equal keys and parameters, as ``np.unique`` describes them."""
         columns, terms = self._predictors(trials)
         levels = [part for term in terms for part in (term.grouping.codes[trials], term.column)]
+        keys += (trials,) * bool(self.model.learner)
         return np.unique(np.vstack([*keys, columns, *levels]).T, True, True, True, axis=0)[1:]
 
     def _trimming(self, rows: Integers, segments: Integers) -> Floats:
@@ -123,15 +116,9 @@ class Layout:
         columns: list[Floats] = [np.empty((0, len(trials)))]
         terms: list[Term] = []
         for j, (name, place) in enumerate(self.places):
-            if regression := self.model.regressions.get(name):
-                # The chosen option comes first, and the others follow in their own order.
-                option = (
-                    0 * trials
-                    if regression.width == 1
-                    else self._observed[1, trials].astype(np.int64)
-                )
-                option = place - (place <= option) if place else option
-                columns.append(self.slots[name].columns[:, trials, option])
+            if regression := self.model.formulas.get(name):
+                option = self._option(name, place, trials)
+                columns.append(self.slots[name].columns[:, self.model.steps[trials], option])
                 for factor, varying in regression.varying.items():
                     if factor != PARTICIPANT:
                         grouping = self.model.groupings[factor]
@@ -140,12 +127,33 @@ class Layout:
                         terms += [Term(grouping, e, j, x) for e, x in enumerate(own, first)]
         return np.ascontiguousarray(np.vstack(columns)), terms
 
+    def _option(self, name: str, place: int, trials: Integers) -> Integers:
+        """The chosen option comes first, and the others follow in their own order."""
+        if name not in self.model.widths:
+            return 0 * trials
+        chosen = self._observed[1, trials].astype(np.int64)
+        return place - (place <= chosen) if place else chosen
+
+    def _on_tape(self, trials: Integers) -> Integers:
+        """``Sweeps.places``."""
+        model, outputs = self.model, [name for name, _ in outputs_of(self.model)]
+        if not model.learner:
+            return self._sweeps.places
+        step = model.steps[trials] - self._sweeps.starts[model.people.codes[trials]]
+        rows = [
+            outputs.index(name) + self._option(name, place, trials)
+            for name, place in self.places
+            if name in outputs
+        ]
+        return step * self._sweeps.frame + 2 * WIDTH * np.array(rows)
+
     def _describe_inputs(self) -> Inputs:
         model, names = self.model, [name for name, _ in self.places]
         links = [model.specification.links.get(name, "logit") for name in names]
         slots = [self.slots.get(name) for name in names]
-        varying = [model.regressions[n].varying if n in self.slots else {} for n in names]
+        varying = [model.formulas[n].varying if n in self.slots else {} for n in names]
         has_offset = np.array([bool(factors.keys() - {PARTICIPANT}) for factors in varying])
+        learned = np.array([name in model.features for name in names])
         ranges = [
             model.parameters[name].range[:2] if link == "identity" else (-math.inf, math.inf)
             for name, link in zip(names, links, strict=True)
@@ -158,6 +166,7 @@ class Layout:
             np.array([model.specification.fixed.get(name, 0.0) for name in names]),
             np.cumsum([0, *(len(own.columns) if own else 0 for own in slots)]),
             has_offset * has_offset.cumsum(),
+            learned * learned.cumsum() - 1,
             np.where(least < -1e5, -math.inf, least),
             most,
         )
@@ -181,35 +190,6 @@ def _observations(model: Model) -> Floats:
     deadline = limits.at(specification.deadline, data)
     unanswered = np.array([deadline, np.zeros(len(data)), np.full(len(data), guesses.silent)])
     return np.where(np.isnan(response), unanswered, answered)
-
-
-def _slots(regression: Regression, model: Model, first: int) -> Slots:
-    """A design column is each participant's mean, which loads on the constant, plus a remainder.
-
-    Columns with the same remainder share a slot.
-    """
-    own = regression.varying.get(PARTICIPANT)
-    design = np.hstack([regression.fixed.values, *([own.values] if own else [])])
-    person, starts = (
-        np.repeat(model.people.codes, regression.width),
-        model.starts * regression.width,
-    )
-    means = np.add.reduceat(design, starts) / np.bincount(person)[:, None]
-    columns: list[Floats] = []
-    loadings = [means]
-    slot_of: dict[bytes, int] = {}
-    for j, values in enumerate(design.T):
-        if (values == values[starts][person]).all():
-            continue
-        remainder = values - means[person, j]
-        slot = slot_of.setdefault(values.tobytes(), len(loadings))
-        if slot == len(loadings):
-            columns.append(remainder / remainder.std())
-            loadings.append(np.zeros_like(means))
-        loadings[slot][:, j] = remainder.std()
-    fixed, varying = np.split(np.stack(loadings, axis=1), [len(regression.fixed.labels)], axis=2)
-    shape = len(columns), len(model.data), regression.width
-    return Slots(first, np.reshape(columns, shape), fixed, varying)
 
 
 def _segmented(

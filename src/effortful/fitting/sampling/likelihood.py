@@ -3,7 +3,8 @@
 Within one participant, every linear predictor is a constant plus multiples of a few columns that
 change from trial to trial. Those multipliers are the participant's *slots*. The likelihood knows
 only slots, so it is the same for fixed effects, participant effects and between-person covariates.
-The effects of any other grouping factor come as an offset on each trial.
+The effects of any other grouping factor come as an offset on each trial, and so does
+whatever a learner adds.
 
 It knows the response model only as kernels, to whose probability p it adds lapses and omissions:
 
@@ -32,6 +33,8 @@ from effortful._kernel import (
     call,
     pad,
 )
+from effortful._tracing.recurrence import WIDTH
+from effortful.fitting.sampling.sweeps import Sweeps, for_people, in_turn, sweep_back, sweep_forward
 from effortful.fitting.sampling.truncation import truncate
 from effortful.models.links import apply_inverse, slope
 
@@ -59,6 +62,8 @@ class Inputs(NamedTuple):
     first_column: Integers
     #: Its row among the offsets, or 0 if it has none.
     offset: Integers
+    #: Its row of ``Sweeps.places``, or -1 if no signal affects it.
+    learned: Integers
     #: The range that an identity link can leave.
     least: Floats
     most: Floats
@@ -78,6 +83,13 @@ class Trials(NamedTuple):
     inputs: Inputs
     #: The addresses of the density and survival kernels, and what to ask of the second.
     kernels: Integers
+    sweeps: Sweeps
+
+
+def for_columns(trials: Trials, segments: Integers, owners: Integers) -> Trials:
+    """With these segments, whose columns of the slots stand for the participants in ``owners``."""
+    sweeps = for_people(trials.sweeps, owners)
+    return trials._replace(segments=in_turn(segments, sweeps), sweeps=sweeps)
 
 
 @jit(sums=True)
@@ -99,15 +111,21 @@ def log_likelihood(slots: Floats, trials: Trials, exchange: Floats) -> tuple[Flo
             for i in range(CHUNK):
                 row[i] = inputs.value[j]
 
-    first, done = 0, 0
+    sweeps, first, done, group = trials.sweeps, 0, 0, -1
+    lanes, tape = np.empty(sweeps.work), np.empty(sweeps.groups[:, 1].max() * sweeps.frame + WIDTH)
     while first < len(segments):
+        if sweeps.address and group != segments[first, 0] // WIDTH:
+            if group >= 0:
+                sweep_back(sweeps, group, gradient, lanes, tape)
+            group = segments[first, 0] // WIDTH
+            sweep_forward(sweeps, group, slots, lanes, tape)
         last, length, kind = first, 0, segments[first, 3]
         while last < len(segments) and segments[last, 3] == kind:
             person, start, stop = segments[last, 0], segments[last, 1], segments[last, 2]
-            if length and length + stop - start > _TOGETHER:
+            if length and (length + stop - start > _TOGETHER or 0 <= group != person // WIDTH):
                 break
-            own = exchange[:, done + length :]
-            if not _load(work[length:], slots[:, person], trials, start, stop, own):
+            own, lane = exchange[:, done + length :], tape[person % WIDTH :]
+            if not _load(work[length:], slots[:, person], trials, start, stop, own, lane):
                 values[person] = math.nan
             for k in range(len(trials.trimming)):
                 for i in range(stop - start):
@@ -121,16 +139,28 @@ def log_likelihood(slots: Floats, trials: Trials, exchange: Floats) -> tuple[Flo
         at = 0
         for segment in range(first, last):
             person, start, stop = segments[segment, 0], segments[segment, 1], segments[segment, 2]
-            own = exchange[:, done + at :]
-            values[person] += _collect(work[at:], gradient[:, person], trials, start, stop, own)
+            own, lane, by_slot = (
+                exchange[:, done + at :],
+                tape[person % WIDTH :],
+                gradient[:, person],
+            )
+            values[person] += _collect(work[at:], by_slot, trials, start, stop, own, lane)
             at += stop - start
         first, done = last, done + length
+    if group >= 0:
+        sweep_back(sweeps, group, gradient, lanes, tape)
     return values, gradient
 
 
 @jit(inline=True, borrows=True)
 def _load(
-    work: Floats, slots: Floats, trials: Trials, start: int, stop: int, exchange: Floats
+    work: Floats,
+    slots: Floats,
+    trials: Trials,
+    start: int,
+    stop: int,
+    exchange: Floats,
+    tape: Floats,
 ) -> bool:
     """Put a segment's observations and parameters in the buffer, and say if all are in range."""
     inputs, length, valid = trials.inputs, stop - start, True
@@ -143,7 +173,8 @@ def _load(
             continue
         natural = work[inputs.at[j] : inputs.at[j] + length]
         first, last = inputs.first_column[j], inputs.first_column[j + 1]
-        varies, natural[0] = first < last or inputs.offset[j] > 0, slots[inputs.slot[j]]
+        varies = first < last or inputs.offset[j] > 0 or inputs.learned[j] >= 0
+        natural[0] = slots[inputs.slot[j]]
         if not varies:
             apply_inverse(inputs.link[j], natural[:1])
         constant = natural[0]
@@ -156,6 +187,10 @@ def _load(
         if inputs.offset[j]:
             for i in range(length):
                 natural[i] += exchange[inputs.offset[j], i]
+        if inputs.learned[j] >= 0:
+            places = trials.sweeps.places[inputs.learned[j], start:stop]
+            for i in range(length):
+                natural[i] += tape[np.uint64(places[i])]
         if varies:
             apply_inverse(inputs.link[j], natural)
         least, most = inputs.least[j], inputs.most[j]
@@ -191,7 +226,13 @@ def _mix(work: Floats, length: int, unanswered: float) -> None:
 
 @jit(inline=True, sums=True, borrows=True)
 def _collect(
-    work: Floats, gradient: Floats, trials: Trials, start: int, stop: int, exchange: Floats
+    work: Floats,
+    gradient: Floats,
+    trials: Trials,
+    start: int,
+    stop: int,
+    exchange: Floats,
+    tape: Floats,
 ) -> float:
     """Add a segment's derivatives to its participant's gradient, and return its log likelihood."""
     inputs, length = trials.inputs, stop - start
@@ -214,6 +255,10 @@ def _collect(
         if inputs.offset[j]:
             for i in range(length):
                 exchange[inputs.offset[j], i] = score[i]
+        if inputs.learned[j] >= 0:
+            places = trials.sweeps.places[inputs.learned[j], start:stop]
+            for i in range(length):
+                tape[np.uint64(places[i] + WIDTH)] += score[i]
     total = 0.0
     for i in range(length):
         total += work[_VALUE + i]

@@ -93,7 +93,7 @@ class Search:
         model, widths = self.layout.model, np.empty(self.layout.slot_count)
         for name, slots in self.layout.slots.items():
             widths[slots.span] = (
-                0.1 * model.parameters[name].links[model.regressions[name].link].effect
+                0.1 * model.parameters[name].links[model.formulas[name].link].effect
             )
         return widths
 

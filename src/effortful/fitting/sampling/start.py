@@ -13,17 +13,21 @@ from effortful.models.response_model import Sketch
 
 
 def first_slots(layout: Layout, *, cautious: bool) -> Floats:
-    """[slot, participant], with every slope at zero."""
+    """[slot, participant], with every slope at zero, and any offset counted."""
     model = layout.model
     guesses = _from_rts(model, cautious) if model.response_model.responses.timed else {}
     slots = np.zeros((layout.slot_count, len(model.participants)))
     for name, own in layout.slots.items():
-        link, parameter = model.regressions[name].link, model.parameters[name]
+        link, parameter = model.formulas[name].link, model.parameters[name]
         slots[own.first] = to_linear(link, np.array(parameter.typical)).mean()
         if name in guesses:
             least = parameter.typical[0] / 5 if link == "log" and not parameter.edge else -np.inf
             guess = np.maximum(guesses[name], least)
             slots[own.first] = to_linear(link, guess.mean() if cautious else guess)
+        if offset := model.formulas[name].offset:
+            learned = np.array(list(map(bool, offset.features(model.specification.signals))))
+            slots[own.first] -= offset.values[:, learned].mean(axis=0).sum()
+            slots[own.first + 1 : own.span.stop] = own.known[:, 1:].T
     return slots
 
 

@@ -71,6 +71,8 @@ def write_outputs(fit: Fit, folder: Path, *, note: str = "") -> None:
     write_csv(fit.participants(), folder / "participants.csv")
     if len(fit.model.groupings) > 1:
         write_csv(fit.levels(), folder / "levels.csv")
+    if fit.model.learner:
+        write_csv(fit.signals(progress=False), folder / "signals.csv")
     fit.save(folder / "posterior.nc")
     model = fit.model
     counts = {"trials": len(model.data), "participants": len(model.participants)}
@@ -111,9 +113,7 @@ def _worst_rows(people: pd.DataFrame) -> pd.DataFrame:
 
 def _model_table(fit: Fit) -> pd.DataFrame:
     specification, parameters = fit.model.specification, fit.model.parameters
-    rows = [
-        (name, text, specification.links[name]) for name, text in specification.estimated.items()
-    ]
+    rows = [(name, specification.formulas[name], r.link) for name, r in fit.model.formulas.items()]
     rows += [(name, f"fixed at {value:g}", "") for name, value in specification.fixed.items()]
     table = pd.DataFrame(rows, columns=["parameter", "formula", "link"])
     return table.assign(meaning=[parameters[name].help for name in table["parameter"]])

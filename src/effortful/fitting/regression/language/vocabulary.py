@@ -64,6 +64,8 @@ def function_of(call: Call) -> str:
     """The function's name in ``FUNCTIONS``. patsy's users write ``np.log`` for ``log``."""
     short = call.function.removeprefix("np.")
     name = short if short in MATHS else call.function
+    if name == "offset":
+        raise InputError("offset() must be a term of its own, added outside any brackets.")
     if name not in FUNCTIONS:
         raise InputError(f"unknown function '{name}'. {choices(name, FUNCTIONS)}")
     return name
