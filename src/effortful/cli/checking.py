@@ -60,16 +60,24 @@ def check(
 def compare(
     fits: Annotated[list[Path], Argument(metavar="FITS", help="Fits of the same trials.")],
     out: options.OptionalOut = None,
+    by: Annotated[
+        str | None,
+        Option(
+            metavar="trial|participant",
+            help="What to leave out. [default: participant for learners, and for models that "
+            "differ between people]",
+        ),
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Rank fits by how well they predict trials that are left out (PSIS-LOO)."""
+    """Rank fits by how well they predict trials or people that are left out (PSIS-LOO)."""
     from effortful._output import whole_folder
     from effortful.fitting import comparison
     from effortful.report.fits.comparison import write_comparison
 
     out = out or options.unused_folder("effortful-comparison", overwrite)
     with whole_folder(out, "compare", overwrite=overwrite, inputs=fits) as folder:
-        result = comparison.compare(fits, progress=True)
+        result = comparison.compare(fits, by, progress=True)
         write_comparison(result, folder)
     typer.echo(f"\n{result}")
     printing.report(out, converged=(result.table["status"] != "not converged").all())

@@ -15,11 +15,11 @@ from effortful._display import Shown
 from effortful._output import write_netcdf
 from effortful._progress import stage
 from effortful.diffusion.simulation import Seed
-from effortful.errors import InputError, counted, worded
+from effortful.errors import InputError, counted, require_one_of, worded
 from effortful.fitting.checking import misfit
 from effortful.fitting.checking.checks import Check, affordable, check
 from effortful.fitting.checking.forecast import predict
-from effortful.fitting.checking.loo import loo_table
+from effortful.fitting.checking.loo import UNITS, loo_table, participant_loo_table
 from effortful.fitting.checking.replay import signal_table
 from effortful.fitting.regression.model import Model
 from effortful.fitting.results.contrasts import Condition, every_contrast, one_contrast
@@ -127,12 +127,16 @@ class Fit(Shown):
         with stage("Running the learner", progress) as advance:
             return signal_table(self.model, chosen, advance)
 
-    def loo(self, *, progress: bool | None = None) -> pd.DataFrame:
-        """Each trial's log predictive density (``elpd``) when it is left out, by PSIS.
+    def loo(self, by: str = "trial", *, progress: bool | None = None) -> pd.DataFrame:
+        """The log predictive density (``elpd``) of each trial when it is left out, by PSIS.
 
-        ``p_loo`` sums to the effective number of parameters. A trial is ``reliable`` unless its
-        ``pareto_k`` is too high.
+        With ``by="participant"``, it is that of each person's trials together, had they been a new
+        person. ``p_loo`` sums to the effective number of parameters. A row is ``reliable`` unless
+        its ``pareto_k`` is too high.
         """
+        require_one_of("What is left out", by, UNITS)
+        if by == "participant":
+            return participant_loo_table(self.model, self.posterior, self.run["seed"], progress)
         return loo_table(self.model, self.posterior, progress)
 
     @cached_property

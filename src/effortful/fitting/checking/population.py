@@ -23,7 +23,7 @@ def draw_prior(model: Model, count: int, rng: np.random.Generator) -> xr.Dataset
     priors, factors = build_priors(model), {}
     effects: dict[str, Floats] = {}
     for name, grouping in model.groupings.items():
-        factors[name] = _covariance_factor(grouping, priors.populations[name], count, rng)
+        factors[name] = _prior_factor(grouping, priors.populations[name], count, rng)
         noise = rng.standard_normal((1, count, len(grouping.effects), len(grouping.levels)))
         effects[name] = factors[name] @ noise
     return in_user_units(model, priors, Draws(_each(priors.families, count, rng), factors, effects))
@@ -33,7 +33,7 @@ def _each(families: list[Prior], count: int, rng: np.random.Generator) -> Floats
     return np.reshape([prior.draw(rng, count) for prior in families], (-1, count)).T[None]
 
 
-def _covariance_factor(
+def _prior_factor(
     grouping: Grouping, population: Population, count: int, rng: np.random.Generator
 ) -> Floats:
     """Draws of a Cholesky factor.
@@ -86,12 +86,17 @@ def _deviations(
     grouping: Grouping, spreads: Floats, correlations: Floats, count: int, rng: np.random.Generator
 ) -> Floats:
     """[chain, draw, level, effect]."""
+    noise = rng.standard_normal((*spreads.shape[:-1], count, spreads.shape[-1]))
+    return noise @ covariance_factor(grouping, spreads, correlations).mT
+
+
+def covariance_factor(grouping: Grouping, spreads: Floats, correlations: Floats) -> Floats:
+    """The Cholesky factor of a population's covariance, as [chain, draw, effect, effect]."""
     *lead, size = spreads.shape
     matrix = np.tile(np.eye(size), (*lead, 1, 1))
     later, earlier = grouping.pairs.T
     matrix[..., later, earlier] = matrix[..., earlier, later] = correlations
     try:
-        factor = spreads[..., None] * np.linalg.cholesky(matrix + 1e-12 * np.eye(size))
+        return spreads[..., None] * np.linalg.cholesky(matrix + 1e-12 * np.eye(size))
     except np.linalg.LinAlgError:
         raise InputError("No population has all of these correlations. Weaken some.") from None
-    return rng.standard_normal((*lead, count, size)) @ factor.mT

@@ -48,12 +48,11 @@ class Hierarchy(NamedTuple):
 def people_hierarchy(layout: Layout, priors: Priors) -> Hierarchy:
     people, population = layout.model.people, priors.populations[PARTICIPANT]
     fixed = np.zeros((len(people.levels), layout.slot_count, len(priors.mean)))
-    varying = np.zeros((len(people.levels), layout.slot_count, len(people.effects)))
+    varying = layout.own_loadings()
     known, first = np.zeros((len(people.levels), layout.slot_count, 1)), 0
-    for name, slots in layout.slots.items():
+    for slots in layout.slots.values():
         known[:, slots.span, 0] = slots.known
         fixed[:, slots.span, first : first + slots.fixed.shape[2]] = slots.fixed
-        varying[:, slots.span, people.effects_of(name)] = slots.own
         first += slots.fixed.shape[2]
     loadings = (
         known + fixed @ priors.mean[:, None],

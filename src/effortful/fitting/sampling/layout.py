@@ -66,6 +66,14 @@ class Layout:
         self._sweeps = compile_sweeps(model, self.slots)
         self._inputs, self._kernels = self._describe_inputs(), self._compile(widths)
 
+    def own_loadings(self) -> Floats:
+        """From each participant's effects to their slots: [participant, slot, effect]."""
+        people = self.model.people
+        loadings = np.zeros((len(people.levels), self.slot_count, len(people.effects)))
+        for name, slots in self.slots.items():
+            loadings[:, slots.span, people.effects_of(name)] = slots.own
+        return loadings
+
     def pack(self, trials: Integers | None = None) -> Packed:
         """All the trials, or some, whose sweeps must then go through ``for_people``.
 

@@ -7,10 +7,24 @@ from matplotlib.figure import Figure
 
 from effortful._output import write_csv
 from effortful._preference import LEAST_LEAD, STANDARD_ERRORS
-from effortful.fitting.comparison import Comparison
+from effortful.fitting.checking.shares import Shares
+from effortful.fitting.comparison import EXCEEDANCE, Comparison
 from effortful.report.fits.estimates import MOST_PANELS
 from effortful.report.page import BLUE, GREY, ORANGE, house_style, panels
 from effortful.report.sections import Section, write_sections
+
+_ELPD = {
+    "trial": "elpd is the log density that a model gives each trial when fitted to the rest, "
+    "summed over trials. It measures prediction for these people, not for new ones.",
+    "participant": "elpd is the log density that a model gives all of one person's trials when "
+    "fitted to the other people, summed over people. It measures prediction for a new person.",
+}
+_SHAPES = {
+    "trial": "Each trial's Pareto k. Orange trials sway the posterior so much that their elpd is "
+    "unreliable. They are usually a person's fastest, which bound t0.",
+    "participant": "Each participant's Pareto k. Those in orange are so unlike the others that "
+    "their elpd is unreliable.",
+}
 
 
 def write_comparison(comparison: Comparison, folder: Path) -> None:
@@ -23,26 +37,63 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
     )
     with house_style():
         sections = [
+            _prediction(comparison),
+            *([_shares(comparison, comparison.shares)] if comparison.shares else []),
             Section(
-                "Leave-one-out prediction",
-                "elpd is the log density that a model gives each trial when fitted to the rest, "
-                "summed over trials. It measures prediction for these people, not for new ones. "
-                f"A model is preferred if it leads by {STANDARD_ERRORS:g} standard errors and by "
-                f"at least {LEAST_LEAD:g}. p_loo is the effective number of parameters.",
-                _differences_figure(comparison),
-                "Left: each model's elpd less the best one's, with two standard errors. Right: the "
-                "best model's lead over the second, for each person.",
-                comparison.table.drop(columns=["reliable_difference", "status"]).round(2),
-            ),
-            Section(
-                "Diagnostics",
-                figure=_shapes_figure(comparison),
-                caption="Each trial's Pareto k. Orange trials sway the posterior so much that "
-                "their elpd is unreliable. They are usually a person's fastest, which bound t0.",
+                "Diagnostics", figure=_shapes_figure(comparison), caption=_SHAPES[comparison.by]
             ),
             Section("Models", table=formulas.reset_index(allow_duplicates=True)),
         ]
         write_sections(folder, "Model comparison", sections, banners)
+
+
+def _prediction(comparison: Comparison) -> Section:
+    apart = [
+        "reliable_difference",
+        "status",
+        *(comparison.shares.table if comparison.shares else ()),
+    ]
+    return Section(
+        f"Leaving out each {comparison.by}",
+        f"{_ELPD[comparison.by]} A model is preferred if it leads by {STANDARD_ERRORS:g} standard "
+        f"errors and by at least {LEAST_LEAD:g}. p_loo is the effective number of parameters.",
+        _differences_figure(comparison),
+        "Left: each model's elpd minus the best one's, with two standard errors. Right: the best "
+        "model's lead over the second, for each person.",
+        comparison.table.drop(columns=apart).round(2),
+    )
+
+
+def _shares(comparison: Comparison, shares: Shares) -> Section:
+    return Section(
+        "Each model's share of people",
+        "People may differ in which model they follow. The protected exceedance probability is the "
+        "chance that a model is the commonest, allowing that all may be equally common, which has "
+        f"a chance of {shares.omnibus_risk:.3f} here. A model is called the commonest above "
+        f"{EXCEEDANCE:g}.",
+        _shares_figure(comparison, shares),
+        "Left: each model's share, with its 95% interval. Right: each person's chance of following "
+        "each model, which pointwise.csv lists.",
+        comparison.table[["model", *shares.table]].round(3),
+    )
+
+
+def _shares_figure(comparison: Comparison, shares: Shares) -> Figure:
+    table = comparison.table
+    figure, (left, right) = panels(2, height=1.6 + 0.25 * len(table))
+    y = np.arange(len(table))
+    left.hlines(y, table["share_lower"], table["share_upper"], color=BLUE, linewidth=2)
+    left.plot(table["share"], y, "o", color=BLUE)
+    left.set_yticks(y, table["model"].str[-30:])
+    left.set(xlabel="share of people", xlim=(0, 1), ylim=(len(y) - 0.5, -0.5))
+    people = shares.people[table["model"]].to_numpy()
+    order = np.lexsort([-people.max(axis=1), people.argmax(axis=1)])
+    image = right.imshow(
+        people[order].T, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest"
+    )
+    right.set(xlabel="participants, by their likeliest model", xticks=[], yticks=y, yticklabels=[])
+    figure.colorbar(image, label="chance")
+    return figure
 
 
 def _differences_figure(comparison: Comparison) -> Figure:
@@ -65,10 +116,11 @@ def _shapes_figure(comparison: Comparison) -> Figure:
     figure, axes = panels(len(models), across=3)
     for ax, (name, trials) in zip(axes, models, strict=True):
         shape = trials["pareto_k"].clip(upper=3)
-        timed = trials["rt"].notna().any()
+        timed = "rt" in trials and trials["rt"].notna().any()
         x = trials["rt"] if timed else trials.reset_index().index.to_series(trials.index) + 1
-        for reliable, colour, size in ((True, BLUE, 1), (False, ORANGE, 4)):
+        small = 1 if comparison.by == "trial" else 4
+        for reliable, colour, size in ((True, BLUE, small), (False, ORANGE, 4)):
             own = trials["reliable"] == reliable
             ax.plot(x[own], shape[own], "o", color=colour, ms=size, mew=0)
-        ax.set(title=name[-40:], xlabel="RT (s)" if timed else "trial", ylabel="Pareto k")
+        ax.set(title=name[-40:], xlabel="RT (s)" if timed else comparison.by, ylabel="Pareto k")
     return figure
