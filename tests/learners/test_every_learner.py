@@ -65,6 +65,14 @@ class Case:
 
 
 PLAIN = {"t0_range": 0}
+ON_NUMBERS = (
+    "memoryless", "sliding_window(longest=10)", "delta_mixture(units=3)", "reduced_bayes",
+    "bayes(runs=4, response_made=after)", "kalman", "hgf",
+)  # fmt: skip
+ON_JARS = (
+    "evidence", "delta_rule", "wilson_mixture", "window_mixture(longest=10)",
+    "hgf", "volatile_kalman",
+)  # fmt: skip
 CASES = {
     "two_state": Case("two_state", "choice", jars, truth={"preference": {"belief": 1.5}}),
     "two_state, with its own formulas and the diffusion model": Case(
@@ -74,6 +82,15 @@ CASES = {
         PLAIN | {"volatility": "condition + (1 | participant)", "threshold": "1 + uncertainty"},
         {"drift": {"belief": 1.0}},
     ),
+    **{
+        f"{name}, {kind}": Case(name, model, world, truth=truth)
+        for kind, model, world, truth, names in (
+            ("numbers", "estimate", measurements, {"noise": {"Intercept": 1.0}}, ON_NUMBERS),
+            ("jars", "choice", jars, {"preference": {"belief": 2.5}}, ON_JARS),
+        )
+        for name in names
+    },
+    "prior, jars": Case("prior", "choice", jars),
     "RL-DDM": Case(
         "q_learning(feedback=partial, rates=2)",
         "diffusion",

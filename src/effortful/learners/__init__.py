@@ -26,6 +26,19 @@ class Family(NamedTuple):
 LEARNERS = {
     "two_state": "two_state",
     "q_learning": "q_learning",
+    "evidence": "strategies",
+    "prior": "strategies",
+    "memoryless": "strategies",
+    "delta_rule": "strategies",
+    "sliding_window": "strategies",
+    "delta_mixture": "strategies",
+    "window_mixture": "strategies",
+    "bayes": "strategies",
+    "wilson_mixture": "strategies",
+    "kalman": "strategies",
+    "reduced_bayes": "strategies",
+    "hgf": "hgf",
+    "volatile_kalman": "volatile_kalman",
 }
 
 _WRITTEN = re.compile(r"\s*(\w+)\s*(?:\((.*)\))?\s*", re.DOTALL)
