@@ -12,6 +12,9 @@ BLOCK = (
     *("blockid", "blocklabel", "blocks", "run", "runnumber", "game"),
 )
 SESSION = ("session", "sessionnumber", "sessionnr", "sessionidx", "sessionid")
+#: What outcomes are drawn around, and flags for a change in that.
+SOURCE = ("source", "truemean", "mut", "mu", "hiddenparameter", "jar")
+CHANGE = ("change", "changepoint", "ct", "cp", "didchangepointoccur")
 MILLISECONDS = ("rtms", "responsetimems", "reactiontimems", "latencyms")
 RT = (
     *("rt", "responsetime", "reactiontime", "latency", "rts", "rtsec", "responsetimes"),

@@ -37,7 +37,7 @@ def in_sequences(trials: pd.DataFrame, column: str, by_block: bool, record: Reco
     new_person, new_label, again = (key.diff() != 0 for key in keys)
     starts = new_person | new_label | again
     if flag:
-        starts |= as_text(trials[flag]).str.lower().isin(["1", "true", "yes"])
+        starts |= is_set(trials[flag])
     _check(trials.assign(**{column: starts.cumsum()}), column, record)
     if by_block and (more := int(starts.sum()) - len(people)):
         reasons = [f"'{name}'" for name in (*labels, *filter(None, [flag]))]
@@ -49,6 +49,10 @@ def in_sequences(trials: pd.DataFrame, column: str, by_block: bool, record: Reco
             f"by {' and '.join(reasons)}. To carry on across them, give it the setting restarts=no."
         )
     return trials.assign(**{column: (starts if by_block else new_person).cumsum()})
+
+
+def is_set(flags: pd.Series) -> pd.Series:
+    return as_text(flags).str.lower().isin(["1", "true", "yes"])
 
 
 def _block_columns(trials: pd.DataFrame) -> tuple[list[str], str | None]:

@@ -12,11 +12,13 @@ from effortful._display import Shown
 from effortful._jit import Floats, Integers
 from effortful.diffusion.simulation import Seed
 from effortful.errors import InputError, require_one_of
+from effortful.fitting.checking.learning import learning_table
 from effortful.fitting.checking.measures import Measures
 from effortful.fitting.checking.population import draw_prior
 from effortful.fitting.checking.simulation import replicate
 from effortful.fitting.regression.model import Model
 from effortful.fitting.results.tables import condition_labels, is_discrete
+from effortful.learners.learning_model import BLOCK
 
 MOST_CONDITIONS = 12
 LEAST_TRIALS = 10  # for a point in a figure
@@ -42,6 +44,9 @@ class Check(Shown):
     #: ``series`` is the condition without any continuous predictor.
     labels: pd.DataFrame
     measures: Measures
+    #: With a learner: how each ``measure``, such as the learning rate, changes ``against``
+    #: something, such as the prediction error, with a row for each value that it is ``at``.
+    learning: pd.DataFrame | None = None
 
     @property
     def replicates(self) -> int:
@@ -56,7 +61,7 @@ class Check(Shown):
         return self.table(["participant", "condition"])
 
     def curves(self, *, by_participant: bool = False) -> pd.DataFrame:
-        """The main share and the median in each tenth of the session, at trial ``stage``."""
+        """The main share and the median in each tenth of the session, or of a learner's block."""
         table = self.table(["participant" if by_participant else "series", "stage"])
         median = (table["measure"] == self.measures.quantity) & (table["quantile"] == 0.5)
         table = table[median | table["measure"].isin(self.measures.shares[:1])].reset_index(
@@ -99,6 +104,8 @@ def check(
     discrete = [name for name in chosen if is_discrete(data[name])]
     order = data.groupby("participant", observed=True).cumcount() + 1
     order = data["trial"] if "trial" in data and data["trial"].dtype != "category" else order
+    if model.learner:
+        order = pd.Series(model.history.groupby(BLOCK).cumcount().to_numpy()[model.steps] + 1)
     stages = pd.qcut(order, _STAGES, labels=False, duplicates="drop")
     labels = {
         "participant": data["participant"],
@@ -111,8 +118,10 @@ def check(
     count = whole("replicates", replicates, 2, min(_MOST_TRIALS // len(data), 10_000))
     draws = draw_prior(model, count, rng) if posterior is None else posterior
     rt, response = replicate(model, draws, count, rng)
-    measures, codes = Measures.of(model, np.vstack([data["response"], response]))
-    return Check(np.vstack([data["rt"], rt]), codes, pd.DataFrame(labels), measures)
+    response = np.vstack([data["response"], response])
+    learning = learning_table(model, response, labels["series"]) if model.learner else None
+    measures, codes = Measures.of(model, response)
+    return Check(np.vstack([data["rt"], rt]), codes, pd.DataFrame(labels), measures, learning)
 
 
 def affordable(trials: int, model: Model) -> int:

@@ -72,9 +72,12 @@ class Measures:
             values += list(_quantiles(own, QUANTILES))
             trials += [np.isfinite(own[0]).sum()] * len(QUANTILES)
         stack = np.vstack(values)
-        return np.column_stack(
-            [trials, stack[:, 0], *_quantiles(stack[:, 1:], (0.5, 0.025, 0.975))]
-        )
+        return np.column_stack([trials, stack[:, 0], *intervals(stack[:, 1:])])
+
+
+def intervals(simulated: Floats) -> Floats:
+    """The median and the central 95% of each row, without its blanks."""
+    return _quantiles(simulated, (0.5, 0.025, 0.975))
 
 
 def _quantiles(values: Floats, levels: Sequence[float]) -> Floats:

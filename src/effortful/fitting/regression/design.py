@@ -111,6 +111,11 @@ class Design:
             values[:, own] = _matrix(columns, Evaluator(data, self.state["learnt"]))
         return values
 
+    def variables_beside(self, feature: Feature, signals: Collection[str]) -> set[str]:
+        own = (column for column in self._columns if column.feature(signals) == feature)
+        nodes = (node for column in own for node, _ in column.parts if node not in feature)
+        return set().union(*map(columns_in, nodes))
+
     def includes(self, node: Node) -> bool:
         return any(node in walk(part) for column in self._columns for part, _ in column.parts)
 

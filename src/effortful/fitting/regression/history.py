@@ -15,16 +15,19 @@ from effortful.fitting.regression.grouping import PARTICIPANT
 from effortful.fitting.regression.options import ANSWER, coded
 from effortful.fitting.regression.specification import Specification
 from effortful.learners.learning_model import BLOCK, LearningModel, Task
-from effortful.learners.outcomes import as_numbers, required
+from effortful.learners.outcomes import as_numbers, column, required
 from effortful.models import ResponseModel
+from effortful.trials import names
 from effortful.trials.choices import read_trials
 from effortful.trials.record import Record
-from effortful.trials.sequences import in_sequences
+from effortful.trials.sequences import in_sequences, is_set
 from effortful.trials.source import Source
 from effortful.trials.table import find_column
 
 #: In the scored trials, each one's row of the history. In the history, its number in the file.
 STEP, TRIAL = "(step)", "(trial)"
+#: The history's column of true sources, for checks, if the file tells where they changed.
+SOURCE = "(source)"
 
 
 def input_column(name: str) -> str:
@@ -53,9 +56,9 @@ def task_of(
         response = recoded["response"].reindex(ordered.index)
     if kind.name == "go":
         response = response.mask(ordered["rt"].notna(), 1.0)
-    names = options or (("0", "1") if kind.choices == 2 else ())
+    responses = options or (("0", "1") if kind.choices == 2 else ())
     seen = ordered.assign(response=as_seen(model, response.to_numpy(np.float64)))
-    return Task(seen, model, names, record.note)
+    return Task(seen, model, responses, record.note)
 
 
 def as_seen(model: ResponseModel, response: Floats) -> Floats:
@@ -65,11 +68,11 @@ def as_seen(model: ResponseModel, response: Floats) -> Floats:
 
 def inputs_of(learner: LearningModel, task: Task) -> pd.DataFrame:
     """The start of a history: each trial's place, its responses, and what the learner takes."""
-    trials, names = task.trials, learner.columns(task.model)
+    trials = task.trials
     given = learner.read(task) if learner.read else {}
     inputs = {
         input_column(name): given[name] if name in given else as_numbers(required(task, name), task)
-        for name in names
+        for name in learner.columns(task.model)
     }
     places = {PARTICIPANT: trials[PARTICIPANT], BLOCK: trials[BLOCK], TRIAL: trials["trial"]}
     behaviour = {name: trials[name] for name in ("rt", "response")}
@@ -89,6 +92,8 @@ def history_of(
     history = inputs_of(asked.learner, task)
     history = history[history[PARTICIPANT].isin(data[PARTICIPANT].cat.categories)]
     history[PARTICIPANT] = history[PARTICIPANT].astype(data[PARTICIPANT].dtype)
+    if (source := _sources(task, history)) is not None:
+        history[SOURCE] = source
     scored = data.set_index(STEP).drop(columns=[PARTICIPANT, "rt", "response"])
     for name, values in scored.items():
         own = values.reindex(history.index)
@@ -107,6 +112,19 @@ def history_of(
     if (np.diff(steps) <= 0).any():
         raise InputError("The order of the participants is ambiguous. Give each a distinct name.")
     return history.reset_index(drop=True), data.assign(**{STEP: steps})
+
+
+def _sources(task: Task, history: pd.DataFrame) -> pd.Series | None:
+    """On the outcomes' scale. One of two states, or one known only by a flag, is their mean."""
+    seen = history.get(input_column("outcome"), history["response"])
+    source, change = column(task, *names.SOURCE), column(task, *names.CHANGE)
+    if source is not None and source.nunique() == 2:
+        return seen.groupby(source).transform("mean")
+    if source is not None and source.dtype.kind in "iuf":
+        return source.astype("float64")
+    if change is not None and is_set(change).any():
+        return seen.groupby([history[BLOCK], is_set(change).cumsum()]).transform("mean")
+    return None
 
 
 def _like(fitted: pd.Series, given: pd.Series) -> pd.Series:

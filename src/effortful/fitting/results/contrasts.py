@@ -11,6 +11,7 @@ from effortful._jit import Floats
 from effortful.errors import InputError, require_one_of
 from effortful.fitting.regression.model import Model
 from effortful.fitting.results.new_trials import conform
+from effortful.fitting.results.quantities import Quantity, quantities
 from effortful.fitting.results.tables import (
     CHUNK,
     ESTIMATES,
@@ -18,7 +19,6 @@ from effortful.fitting.results.tables import (
     condition_labels,
     describe,
 )
-from effortful.fitting.results.values import natural_values
 
 Condition = Mapping[str, object]
 
@@ -29,8 +29,8 @@ _ALL_PAIRS = 4  # with more levels than this, each is set against the first alon
 def every_contrast(model: Model, posterior: xr.Dataset) -> pd.DataFrame:
     """Each predictor's levels against each other, wherever the other predictors agree."""
     parts = []
-    for name, regression in model.regressions.items():
-        grid = condition_grid(model, regression)
+    for quantity in quantities(model):
+        grid = condition_grid(quantity)
         for predictor in grid:
             own, given = (
                 condition_labels(g) for g in (grid[[predictor]], grid.drop(columns=predictor))
@@ -38,9 +38,9 @@ def every_contrast(model: Model, posterior: xr.Dataset) -> pd.DataFrame:
             pairs = list(_pairs(given))
             for start in range(0, len(pairs), CHUNK):
                 base, other = np.transpose(pairs[start : start + CHUNK])
-                a, b = (natural_values(model, name, posterior, grid.iloc[i]) for i in (other, base))
+                a, b = (quantity.values(posterior, grid.iloc[i]) for i in (other, base))
                 labels = [own[other], own[base], given[base]]
-                parts.append(_rows(name, labels, a - b))
+                parts.append(_rows(quantity.name, labels, a - b))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_COLUMNS)
 
 
@@ -51,22 +51,21 @@ def one_contrast(
     if not condition or condition.keys() != baseline.keys():
         raise InputError("Give the condition and its baseline values for the same predictors.")
     for name in condition:
-        fixed = (regression.variables() for regression in model.regressions.values())
+        fixed = (quantity.variables() for quantity in quantities(model))
         require_one_of("A contrast's predictor", name, sorted(set().union(*fixed)))
     sides = [
         pd.DataFrame({name: conform(model, name, pd.DataFrame([side])) for name in condition})
         for side in (condition, baseline)
     ]
     parts = []
-    for name, regression in model.regressions.items():
-        if condition.keys() & regression.variables():
-            others = sorted(regression.variables() - condition.keys())
-            a, b = (
-                _average(model, name, posterior, model.rows_of(regression)[others], side)
-                for side in sides
-            )
+    for quantity in quantities(model):
+        if condition.keys() & quantity.variables():
+            others = sorted(quantity.variables() - condition.keys())
+            a, b = (_average(quantity, posterior, quantity.rows[others], side) for side in sides)
             given = f"averaged over {', '.join(others)}" if others else ""
-            parts.append(_rows(name, [*map(condition_labels, sides), pd.Series([given])], a - b))
+            parts.append(
+                _rows(quantity.name, [*map(condition_labels, sides), pd.Series([given])], a - b)
+            )
     return pd.concat(parts, ignore_index=True)
 
 
@@ -77,15 +76,15 @@ def _pairs(given: pd.Series) -> Iterator[tuple[int, int]]:
 
 
 def _average(
-    model: Model, name: str, posterior: xr.Dataset, others: pd.DataFrame, side: pd.DataFrame
+    quantity: Quantity, posterior: xr.Dataset, others: pd.DataFrame, side: pd.DataFrame
 ) -> Floats:
     if others.columns.empty:
-        return natural_values(model, name, posterior, side)
+        return quantity.values(posterior, side)
     shares = others.groupby(list(others.columns), observed=True).size() / len(others)
     rows = shares.index.to_frame(index=False).merge(side, how="cross")
     chunks = (slice(start, start + CHUNK) for start in range(0, len(rows), CHUNK))
     return sum(  # type: ignore[return-value]
-        np.tensordot([shares.iloc[at]], natural_values(model, name, posterior, rows.iloc[at]), 1)
+        np.tensordot([shares.iloc[at]], quantity.values(posterior, rows.iloc[at]), 1)
         for at in chunks
     )
 

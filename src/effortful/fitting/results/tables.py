@@ -6,9 +6,9 @@ import xarray as xr
 
 from effortful._jit import Floats
 from effortful.fitting.regression.grouping import PARTICIPANT
-from effortful.fitting.regression.model import Model, Regression
+from effortful.fitting.regression.model import Model
 from effortful.fitting.results.labels import population_of
-from effortful.fitting.results.values import natural_values
+from effortful.fitting.results.quantities import Quantity, quantities
 
 ESTIMATES = ["mean", "sd", "lower", "upper"]
 DIAGNOSTICS = ["ess_bulk", "r_hat"]
@@ -38,18 +38,18 @@ def coefficient_draws(model: Model, posterior: xr.Dataset) -> tuple[pd.DataFrame
 def natural_table(model: Model, posterior: xr.Dataset, *, by_participant: bool) -> pd.DataFrame:
     """Each parameter in natural units in each of its conditions, for the group or each person."""
     parts = []
-    for name, regression in model.regressions.items():
-        if by_participant and PARTICIPANT not in regression.varying and len(model.participants) > 1:
+    for quantity in quantities(model):
+        if by_participant and not quantity.varies_by(PARTICIPANT) and len(model.participants) > 1:
             continue
-        grid = (_own_grid if by_participant else condition_grid)(model, regression)
+        grid = (_own_grid if by_participant else condition_grid)(quantity)
         chunks = (grid.iloc[start : start + CHUNK] for start in range(0, len(grid), CHUNK))
-        values = (natural_values(model, name, posterior, chunk) for chunk in chunks)
+        values = (quantity.values(posterior, chunk) for chunk in chunks)
         described = pd.concat(
             [describe(v, diagnose=by_participant) for v in values], ignore_index=True
         )
         taken = {"parameter", *ESTIMATES, *DIAGNOSTICS}
         grid = grid.rename(columns={column: f"{column}_value" for column in taken})
-        parts.append(grid.assign(parameter=name).join(described))
+        parts.append(grid.assign(parameter=quantity.name).join(described))
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     leading = ["participant", "parameter"] if by_participant else ["parameter"]
     closing = ESTIMATES + DIAGNOSTICS if by_participant else ESTIMATES
@@ -93,14 +93,13 @@ def is_discrete(values: pd.Series) -> bool:
     return values.dtype == "category" or values.nunique() <= FEW_VALUES
 
 
-def condition_grid(model: Model, regression: Regression) -> pd.DataFrame:
+def condition_grid(quantity: Quantity) -> pd.DataFrame:
     """The combinations of factors that occur, each at the same values of the numeric predictors.
 
     Those with few values take them all. Each of the others in turn goes to its least and greatest
     value, with the rest at their medians.
     """
-    data, variables = model.rows_of(regression), set(regression.variables())
-    factors = sorted(set().union(*(design.factors for design in regression.designs())))
+    data, variables, factors = quantity.rows, set(quantity.variables()), quantity.categorical()
     numbers = sorted(variables.difference(factors))
     grid = data[factors].drop_duplicates() if factors else pd.DataFrame(index=[0])
     continuous = []
@@ -122,10 +121,10 @@ def condition_grid(model: Model, regression: Regression) -> pd.DataFrame:
     return grid[order].sort_values(order, ignore_index=True) if order else grid
 
 
-def _own_grid(model: Model, regression: Regression) -> pd.DataFrame:
+def _own_grid(quantity: Quantity) -> pd.DataFrame:
     """Each person's own combinations of discrete predictors, at the ends of their other ones."""
-    data, variables = model.rows_of(regression), regression.variables(PARTICIPANT)
-    factors = set().union(*(design.factors for design in regression.designs(PARTICIPANT)))
+    data, variables = quantity.rows, quantity.variables(PARTICIPANT)
+    factors = quantity.categorical(PARTICIPANT)
     discrete = [name for name in variables if name in factors or is_discrete(data[name])]
     continuous = [name for name in variables if name not in discrete]
     keys = list(dict.fromkeys([PARTICIPANT, *discrete]))

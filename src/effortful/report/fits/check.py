@@ -21,8 +21,9 @@ _QUANTILES = (
     "trials."
 )
 _CURVES = (
-    "Learning curves, in tenths of the session. Points are observed, and bands hold 95% of the "
-    "simulated values. A trend that the band does not follow needs a term in the model."
+    "Learning curves, in tenths of the session or, with a learner, of the block. Points are "
+    "observed, and bands hold 95% of the simulated values. A trend that the band does not follow "
+    "needs a term in the model."
 )
 
 
@@ -40,6 +41,8 @@ def write_check(
     }
     before = {"conditions": prior.conditions(), "curves": prior.curves()}
     before["participants"] = prior.participants()
+    if posterior.learning is not None:
+        tables["learning"] = posterior.learning
     for prefix, own in (("", tables), ("prior_", before)):
         for name, table in own.items():
             write_csv(table, folder / f"{prefix}{name}.csv")
@@ -76,6 +79,7 @@ def _pooled(title: str, text: str, check: Check, tables: dict[str, pd.DataFrame]
         Section("", figure=quantiles, caption=_QUANTILES),
         Section("", "", distributions, predictions.distributions_caption(measures)),
         Section("", figure=predictions.curves_figure(tables["curves"], measures), caption=_CURVES),
+        Section("", "", predictions.learning_figure(check.learning), predictions.LEARNING_CAPTION),
     ]
 
 

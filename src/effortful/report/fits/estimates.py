@@ -24,7 +24,7 @@ _CHAIN_COLOURS = (BLUE, ORANGE, GREEN, PINK)
 def with_units(fit: Fit, table: pd.DataFrame) -> pd.DataFrame:
     """A table of natural values, with each parameter's unit after its name."""
     names = {n: f"{n} ({p.unit})" if p.unit else n for n, p in fit.model.parameters.items()}
-    return table.assign(parameter=table["parameter"].map(names))
+    return table.assign(parameter=table["parameter"].replace(names))
 
 
 def row_labels(table: pd.DataFrame) -> pd.Series:

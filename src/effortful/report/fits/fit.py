@@ -37,6 +37,7 @@ def write_report(fit: Fit, path: str | os.PathLike[str], *, note: str = "") -> N
             ),
             "distributions": predictions.distributions_figure(check, "condition"),
             "agreement": predictions.agreement_figure(check.participants(), check.measures),
+            "learning": predictions.learning_figure(check.learning),
             "chains": estimates.chains_figure(fit) if sampled else None,
         }
         images = {name: figure and embedded(figure) for name, figure in figures.items()}
@@ -57,6 +58,7 @@ def write_report(fit: Fit, path: str | os.PathLike[str], *, note: str = "") -> N
         model=_model_table(fit),
         checks=predictions.headline(check),
         distributions=predictions.distributions_caption(check.measures),
+        learning=predictions.LEARNING_CAPTION,
         misfit=MISFIT,
         assumptions=_assumptions(fit),
         replicates=check.replicates,

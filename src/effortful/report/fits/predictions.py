@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,11 @@ from effortful.report.page import (
 _COLOURS = (BLUE, ORANGE, GREEN, PINK, YELLOW, SKY)
 _MEDIAN = {"median": 0.5}
 _UNITS = {"rt": "RT (s)", "response": "response"}
+LEARNING_CAPTION = (
+    "How responses follow outcomes. Points are observed, and bands hold 95% of the simulated "
+    f"values. A point needs {LEAST_TRIALS} trials. Points outside a band show learning that the "
+    "model misses. A panel for change-points needs a column called source or change."
+)
 
 
 def rows_of(table: pd.DataFrame, measure: str, quantile: float | None = None) -> pd.DataFrame:
@@ -169,9 +175,7 @@ def curves_figure(curves: pd.DataFrame, measures: Measures) -> Figure:
     """The main share and the median over the session, with a line for each condition."""
     figure, axes = panels(len(_main_rows(curves, measures, 1, _MEDIAN)), height=3.6)
     conditions = list(curves.groupby("condition", sort=False))[:MOST_PANELS]
-    few = len(conditions) <= 2
-    colours = [BLUE, ORANGE] if few else ordered_colours(len(conditions))
-    for (label, rows), colour in zip(conditions, colours, strict=False):
+    for (label, rows), colour in zip(conditions, _series_colours(len(conditions)), strict=True):
         _curves(axes, rows, measures, colour, label)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
     return figure
@@ -198,10 +202,37 @@ def _curves(
         axes, _main_rows(curves, measures, 1, _MEDIAN).items(), strict=True
     ):
         rows = _enough(all_rows)
-        ax.fill_between(rows["stage"], rows["lower"], rows["upper"], color=colour, alpha=0.2, lw=0)
-        ax.plot(rows["stage"], rows["predicted"], color=colour, label=label)
-        ax.plot(rows["stage"], rows["observed"], "o", color=colour, ms=4, mec=BLACK, mew=0.5)
+        _band(ax, rows["stage"], rows, colour, label)
         ax.set(xlabel="trial", ylabel=name)
+
+
+def learning_figure(learning: pd.DataFrame | None) -> Figure | None:
+    """A panel for each measure of ``Check.learning``, with a line for each condition."""
+    if learning is None or learning.empty:
+        return None
+    measures, conditions = (
+        learning.groupby(["measure", "against"], sort=False),
+        learning["condition"].unique(),
+    )
+    figure, axes = panels(len(measures), height=3.4, across=3)
+    colours = dict(zip(conditions, _series_colours(len(conditions)), strict=True))
+    for ax, ((measure, against), table) in zip(axes, measures, strict=True):
+        for label, rows in _enough(table).groupby("condition", sort=False):
+            _band(ax, rows["at"], rows, colours[label], label)
+        ax.set(xlabel=textwrap.fill(against, 36), ylabel=measure)
+    if len(conditions) > 1:
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
+    return figure
+
+
+def _series_colours(count: int) -> list[Any]:
+    return [BLUE, ORANGE][:count] if count <= 2 else ordered_colours(count)
+
+
+def _band(ax: Axes, x: pd.Series, rows: pd.DataFrame, colour: str, label: str) -> None:
+    ax.fill_between(x, rows["lower"], rows["upper"], color=colour, alpha=0.2, lw=0)
+    ax.plot(x, rows["predicted"], color=colour, label=label)
+    ax.plot(x, rows["observed"], "o", color=colour, ms=4, mec=BLACK, mew=0.5)
 
 
 def _enough(rows: pd.DataFrame) -> pd.DataFrame:
