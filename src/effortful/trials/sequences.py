@@ -11,6 +11,7 @@ from effortful.trials.record import Record
 from effortful.trials.table import as_text, find_column
 
 _LEAST_TRIALS = 20  # for responses that switch only once to mean that they were sorted
+_SHORTEST = 3  # trials, in the median block
 
 
 def in_sequences(trials: pd.DataFrame, column: str, by_block: bool, record: Record) -> pd.DataFrame:
@@ -93,18 +94,36 @@ def _check(trials: pd.DataFrame, column: str, record: Record) -> None:
         "two trials with the same number in one block. Correct the number, or name the column "
         "that tells the blocks apart with --column block=NAME",
     )
-    require_unsorted(trials, "rt", ["participant", column])
-    response = pd.Series(pd.factorize(trials["response"])[0]).where(trials["response"].notna())
-    switches = response.dropna().groupby(trials[column]).diff().fillna(0).ne(0)
-    sizes = switches.groupby(trials[column]).agg(["sum", "size"])
-    if (sizes.loc[sizes["size"] >= _LEAST_TRIALS, "sum"] == 1).mean() > 0.8:
+    for within in (["participant"], ["participant", column]):
+        require_unsorted(trials, "rt", within)
+        if record.columns.get("trial") == "row order":
+            for name in filter(
+                None, (find_column(n, list(trials)) for n in ("response", "outcome"))
+            ):
+                _require_mixed(trials, name, within)
+    if trials.groupby(column).size().median() < min(
+        _SHORTEST, len(trials) / trials["participant"].nunique() / 4
+    ):
         raise InputError(
-            f"The rows seem to be sorted by response, so the order of the trials is lost. {REMEDY}"
+            "Most blocks have only a few trials in a row, so the rows of different blocks seem to "
+            f"be mixed. {REMEDY}"
         )
     if steps.median() == 1 and (skipped := int((steps[steps > 1] - 1).sum())):
         record.note(
             f"The numbers skip {counted(skipped, 'trial')}, which the learner cannot see. If they "
             "had outcomes, put their rows back, with the response blank."
+        )
+
+
+def _require_mixed(trials: pd.DataFrame, name: str, within: list[str]) -> None:
+    """Refuse a column of two values that changes just once in nearly every sequence."""
+    known = trials.dropna(subset=name)
+    keys = [known[key] for key in within]
+    codes = pd.Series(pd.factorize(known[name])[0], known.index)
+    changes = codes.groupby(keys).diff().fillna(0).ne(0).groupby(keys).agg(["sum", "size"])
+    if (changes.loc[changes["size"] >= _LEAST_TRIALS, "sum"] == 1).mean() > 0.8:
+        raise InputError(
+            f"The rows seem to be sorted by {name}, so the order of the trials is lost. {REMEDY}"
         )
 
 

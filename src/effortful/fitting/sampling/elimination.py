@@ -89,7 +89,10 @@ class Joint:
 
 
 def joint_curvature(slots: Floats, effects: Floats, trials: Trials, terms: Terms) -> Joint:
-    """Each trial's second derivatives come from moving one offset on all trials at once."""
+    """Each trial's second derivatives come from moving one offset on all trials at once.
+
+    A slot that a learner takes reaches the trials through it, so each of those is moved in turn.
+    """
     inputs, (rows, person) = trials.inputs, order_of(trials)
     free, moved = np.flatnonzero(inputs.slot >= 0), np.flatnonzero(inputs.offset)
     everywhere = np.where(inputs.slot >= 0, 1 + np.arange(len(inputs.slot)), 0)
@@ -97,13 +100,18 @@ def joint_curvature(slots: Floats, effects: Floats, trials: Trials, terms: Terms
     start = np.zeros((1 + len(inputs.slot), len(rows)))
     start[1 + moved] = offsets_of(effects, terms)[1:]
 
-    def scores(row: Any, step: float) -> Floats:
+    def scores(row: Any, step: float, at: Floats = slots) -> Floats:
         exchange = start.copy()
         exchange[row] += step
-        log_likelihood(slots, each, exchange)
+        log_likelihood(at, each, exchange)
         return np.nan_to_num(exchange, posinf=0.0, neginf=0.0)
 
     second = {j: (scores(1 + j, -_STEP) - scores(1 + j, _STEP))[1:] / (2 * _STEP) for j in moved}
+    steps = {slot: _STEP * np.eye(len(slots))[:, [slot]] for slot in trials.sweeps.slots}
+    learned = {
+        slot: (scores(0, 0.0, slots - step) - scores(0, 0.0, slots + step))[1 + moved] / (2 * _STEP)
+        for slot, step in steps.items()
+    }
     people, size = slots.shape[1], len(effects)
     with_slots: list[tuple[Floats, ...]] = []
     with_levels: list[tuple[Floats, ...]] = []
@@ -112,7 +120,10 @@ def joint_curvature(slots: Floats, effects: Floats, trials: Trials, terms: Terms
         for j in free:
             own = trials.columns[inputs.first_column[j] : inputs.first_column[j + 1], rows]
             for slot, x in enumerate([1.0, *own], inputs.slot[j]):
-                with_slots.append((x * weights[j], slot * people + person, element))
+                if slot not in learned:
+                    with_slots.append((x * weights[j], slot * people + person, element))
+        for slot, by_offset in learned.items():
+            with_slots.append((column * by_offset[row - 1], slot * people + person, element))
         for other, others, x in zip(terms.row, terms.element, terms.column, strict=True):
             with_levels.append((x * weights[moved[other - 1]], others, element))
     gradient = effect_gradient(scores(0, 0.0)[[0, *(1 + moved)]], terms, np.ones(people), size)
