@@ -97,6 +97,12 @@ def test_a_saved_fit_holds_no_code_and_knows_its_learner_again(saved):
         ef.load(saved, learner=other)
 
 
+def test_a_learners_defaults_can_fix_the_models_parameters(trials):
+    defaults = {"mean": "0 + offset(belief)", "noise": 0.6}
+    learner = ef.LearningModel("smoothing", RATE, smoothing, formulas=lambda *_: defaults)
+    assert set(ef.fit(trials, learner=learner, **QUICK).summary()["parameter"]) == {"rate"}
+
+
 def branching(state, outcome, rate):
     if outcome > state:
         state = state + rate

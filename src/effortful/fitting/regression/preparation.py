@@ -17,7 +17,6 @@ from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.options import ANSWER, coded, for_each_option
 from effortful.fitting.regression.selection import Factor, nothing_left, select, typed
 from effortful.fitting.regression.specification import Specification
-from effortful.learners.defaults import default_formulas
 from effortful.learners.learning_model import BLOCK, Task
 from effortful.trials.choices import read_trials
 from effortful.trials.identity import in_natural_order
@@ -74,10 +73,7 @@ def prepare(source: Source, asked: Specification) -> tuple[Model, Record]:
 def parsed(asked: Specification, has_answers: bool, people: str) -> dict[str, Formula]:
     """The formulas that were asked for, and the model's defaults for the other parameters."""
     choose = asked.model.option_formulas
-    defaults = dict[str, str | float](choose(has_answers, len(asked.options)) if choose else {})
-    if asked.learner:
-        defaults |= default_formulas(asked.learner, asked.model, len(asked.options))
-    whole = asked.with_defaults(defaults)
+    whole = asked.with_defaults(choose(has_answers, len(asked.options)) if choose else {})
     formulas = {name: effects.with_participant(f, people) for name, f in whole.parsed.items()}
     if asked.options and not has_answers and any("match" in f.variables for f in formulas.values()):
         raise InputError(

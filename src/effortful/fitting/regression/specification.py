@@ -10,6 +10,7 @@ from typing import Any
 from effortful.errors import InputError, choices, require_one_of
 from effortful.fitting.regression.formula import Formula, parse
 from effortful.fitting.regression.options import BY_OPTION
+from effortful.learners.defaults import default_formulas
 from effortful.learners.learning_model import LearningModel, Signal
 from effortful.models import Parameter, ResponseModel, named
 
@@ -80,7 +81,8 @@ class Specification:
         return [name for name in own if name in self.parameters]
 
     def with_defaults(self, defaults: Mapping[str, str | float]) -> "Specification":
-        """With a formula for every parameter: the user's, or else these, or else its own."""
+        """With a formula for every parameter: the user's, the learner's, these, or its own."""
+        defaults = {**defaults, **self._learners_defaults()}
         formulas = {
             name: self.formulas.get(name, _formula_or_value(name, p, defaults.get(name, p.default)))
             for name, p in _parameters(self.model, self.learner).items()
@@ -91,6 +93,18 @@ class Specification:
         for name in self.priors:
             require_one_of("A prior's parameter (one that is estimated)", name, whole.estimated)
         return whole
+
+    def _learners_defaults(self) -> Mapping[str, str | float]:
+        try:
+            return (
+                default_formulas(self.learner, self.model, len(self.options))
+                if self.learner
+                else {}
+            )
+        except InputError:  # it has no formula to offer, which matters only if the user gave none
+            if next(iter(self.model.parameters)) not in self.formulas:
+                raise
+            return {}
 
     def plain(self) -> dict[str, Any]:
         """As data that JSON can hold: the model by its name, and no limit as None."""
