@@ -4,7 +4,7 @@
 
 It needs cmdstanpy, and CmdStan from conda-forge. The file is the speed-instruction data of
 Forstmann et al. (2008), as in EMC2; without it, only the diffusion model is run. Stan is so slow
-that both use small data sets.
+that its chains are short, and the diffusion model's data few.
 
 Stan starts at one of our draws with our posterior's variances as its metric, so it needs to tune
 only its step size. Neither that nor compiling is counted. Our time is the whole of ef.fit.
@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 import warnings
+from functools import cache
 from pathlib import Path
 
 import cmdstanpy
@@ -28,15 +29,27 @@ import effortful as ef
 from effortful.fitting.regression.priors import build_priors
 
 WINDOW = 5.0
-SHARED = {"lapse_window": WINDOW, "rt_range": (0, np.inf), "correlations": "none", "cores": 1}
+TOLERANCE = 0.1  # of wiener_lpdf's quadrature. Its default, 1e-4, takes 13 times as long.
+FOLDER = tempfile.TemporaryDirectory()
+SHARED = {"correlations": "none", "cores": 1}
+UNTRIMMED = {"lapse_window": WINDOW, "rt_range": (0, np.inf)}
 
 
-def ours(label, trials, **model):
-    ef.fit(trials, **model, **SHARED, method="laplace", progress=False)  # which compiles
-    start = time.process_time()
-    fit = ef.fit(trials, **model, **SHARED, seed=1, progress=False)
-    elapsed, least = time.process_time() - start, fit.summary()["ess_bulk"].min()
-    show(f"{label}: effortful ({least:.0f} in {elapsed:.1f} s)", least / elapsed, "ESS/s")
+def ours(label, trials, seeds, **model):
+    """The last fit, and the effective draws a second over them all."""
+    ef.fit(trials, **model, **SHARED, draws=10, tune=10, progress=False)  # which compiles
+    elapsed, least = 0.0, 0.0
+    for seed in range(1, seeds + 1):
+        start = time.process_time()
+        fit = ef.fit(trials, **model, **SHARED, seed=seed, progress=False)
+        used, own = time.process_time() - start, fit.summary()["ess_bulk"].min()
+        show(
+            f"{label}, seed {seed}: {fit.verdict.status} ({own:.0f} in {used:.1f} s)",
+            own / used,
+            "ESS/s",
+        )
+        elapsed, least = elapsed + used, least + own
+    show("  effortful", least / elapsed, "ESS/s")
     return fit, least / elapsed
 
 
@@ -50,49 +63,51 @@ def stan_draws(fit):
     return beta, spread, own + beta[:, : own.shape[1], None]
 
 
-def stan(program, fit, condition, correct, draws, rate):
+@cache
+def compiled(program):
+    shutil.copytree(Path(__file__).with_name("stan"), FOLDER.name, dirs_exist_ok=True)
+    return cmdstanpy.CmdStanModel(
+        stan_file=f"{FOLDER.name}/{program}.stan",
+        stanc_options={"O1": True},
+        cpp_options={"STAN_NO_RANGE_CHECKS": True, "STAN_CPP_OPTIMS": True},
+    )
+
+
+def stan(program, fit, data, draws, rate):
+    """``data`` is what the program needs beside the sizes, the people and the priors."""
     priors, (beta, spread, own) = build_priors(fit.model), stan_draws(fit)
-    people = priors.populations["participant"]
-    data = {"N": len(correct), "P": own.shape[2], "C": beta.shape[1], "V": own.shape[1]}
+    people, person = priors.populations["participant"], fit.model.people.codes + 1
+    data = data | {"N": len(person), "P": own.shape[2], "C": beta.shape[1], "V": own.shape[1]}
     data |= {"prior_mean": priors.mean, "spread_scale": people.scale * np.diag(people.basis)}
-    data["prior_factor"] = np.linalg.cholesky(priors.factor @ priors.factor.T)
-    data |= {
-        "person": fit.model.people.codes + 1,
-        "rt": fit.model.data["rt"],
-        "guess": 0.5 / WINDOW,
-    }
-    data |= {"condition": condition, "correct": correct.astype(int)}
+    data |= {"prior_factor": np.linalg.cholesky(priors.factor @ priors.factor.T), "person": person}
     metric = np.hstack([beta, np.log(spread), own.reshape(len(own), -1)]).var(axis=0)
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(Path(__file__).with_name("stan"), folder, dirs_exist_ok=True)
-        model = cmdstanpy.CmdStanModel(
-            stan_file=f"{folder}/{program}.stan",
-            stanc_options={"O1": True},
-            cpp_options={"STAN_NO_RANGE_CHECKS": True, "STAN_CPP_OPTIMS": True},
-        )
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        result = model.sample(
-            data, chains=1, iter_warmup=19, iter_sampling=draws, step_size=0.3, inv_metric=metric,
-            inits={"beta": beta[0], "spread": spread[0], "own": own[0]}, save_warmup=True,
-            seed=1, show_progress=False,
-        )  # fmt: skip
-        used = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
-        steps = result.draws(inc_warmup=True)[:, 0, result.column_names.index("n_leapfrog__")]
-        group = np.hstack([result.stan_variable("beta"), result.stan_variable("spread")])
+
+    model, before = compiled(program), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    result = model.sample(
+        data, chains=1, iter_warmup=19, iter_sampling=draws, step_size=0.3, inv_metric=metric,
+        inits={"beta": beta[0], "spread": spread[0], "own": own[0]}, save_warmup=True,
+        seed=1, show_progress=False,
+    )  # fmt: skip
+    used = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+    steps = result.draws(inc_warmup=True)[:, 0, result.column_names.index("n_leapfrog__")]
+    group = np.hstack([result.stan_variable("beta"), result.stan_variable("spread")])
     elapsed, least = (
         used * steps[-draws:].sum() / steps.sum(),
         array_stats.ess(group.T[:, None]).min(),
     )
+    label = f"  Stan ({least:.0f} in {elapsed:.0f} s; {result.divergences[0]} of {draws} diverged)"
+    show(label, least / elapsed, "ESS/s", rate * elapsed / least)
     show(
-        f"  Stan ({least:.0f} in {elapsed:.0f} s)", least / elapsed, "ESS/s", rate * elapsed / least
+        f"  Stan's gradient, of {steps[-draws:].mean():.0f} a draw", 1e3 * used / steps.sum(), "ms"
     )
-    show("  Stan's gradient", 1e3 * used / steps.sum(), "ms")
     same = np.hstack([beta, spread])
-    show(
-        "  Largest difference of means",
-        np.abs((group.mean(0) - same.mean(0)) / same.std(0)).max(),
-        "SDs",
-    )
+    gaps = (group.mean(axis=0) - same.mean(axis=0)) / same.std(axis=0)
+    show("  Largest difference of means", np.abs(gaps).max(), "SDs")
+
+
+def timed(fit, condition, correct):
+    data = {"rt": fit.model.data["rt"], "condition": condition, "correct": correct.astype(int)}
+    return data | {"guess": 0.5 / WINDOW, "tolerance": TOLERANCE}
 
 
 def diffusion(people=6, trials=60):
@@ -104,22 +119,26 @@ def diffusion(people=6, trials=60):
         t0=rng.lognormal(-1, 0.15, people)[person],
         drift_sd=0.8, t0_range=0.15, bias_range=0.4, seed=rng,
     ).assign(participant=person)  # fmt: skip
-    fit, rate = ours(
-        f"Full diffusion, {people} x {trials} simulated", simulated, drift_sd="1", bias_range="1"
+    label = f"Full diffusion, {people} x {trials} simulated"
+    fit, rate = ours(label, simulated, 3, drift_sd="1", bias_range="1", **UNTRIMMED)
+    stan(
+        "diffusion",
+        fit,
+        timed(fit, np.ones(len(person), int), fit.model.data["response"]),
+        90,
+        rate,
     )
-    stan("diffusion", fit, np.ones(len(person), int), fit.model.data["response"], 100, rate)
 
 
-def lba(path, people=8, trials=300):
+def lba(path):
     read = ef.read_trials(path, {"key": "R", "answer": "S"}, kind="options")
-    read = read[
-        read["participant"].isin(read["participant"].unique()[:people]) & (read["trial"] <= trials)
-    ]
-    fit, rate = ours(
-        f"LBA, {people} x {trials}", read, model="lba", threshold="E + (E | participant)"
-    )
-    data = fit.model.data
-    stan("lba", fit, data["E"].cat.codes + 1, data["response"] == data["(answer)"], 1000, rate)
+    first = read["participant"].isin(read["participant"].unique()[:8]) & (read["trial"] <= 300)
+    model = {"model": "lba", "threshold": "E + (E | participant)", **UNTRIMMED}
+    for label, trials, seeds, draws in (("8 x 300", read[first], 3, 1000), ("all", read, 1, 300)):
+        fit, rate = ours(f"LBA, {label}", trials, seeds, **model)
+        data = fit.model.data
+        correct = data["response"] == data["(answer)"]
+        stan("lba", fit, timed(fit, data["E"].cat.codes + 1, correct), draws, rate)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ model {
     } else {
       real drift = correct[n] ? own[1][p] : -own[1][p];
       target += log_sum_exp(log_guess, log_rest
-                + wiener_lpdf(rt[n] | separation[p], earliest[p], 0.5, drift, sv, sw, st));
+                + wiener_lpdf(rt[n] | separation[p], earliest[p], 0.5, drift, sv, sw, st, tolerance));
     }
   }
 }

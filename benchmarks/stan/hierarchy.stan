@@ -8,6 +8,7 @@ data {
   array[N] int person, condition, correct;
   vector[N] rt;
   real guess;  // a lapse's density
+  real tolerance;  // of any quadrature
 }
 parameters {
   vector[C] beta;
