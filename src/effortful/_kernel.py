@@ -90,6 +90,14 @@ def call(_: Any, address: Any, *given: Any) -> Any:
 
 
 @jit(inline=True)
+def aligned(size: int) -> Floats:
+    """An empty buffer that starts on a cache line, so that no SIMD load straddles two."""
+    buffer = np.empty(size + LANES)
+    first = -(np.int64(buffer.ctypes.data) // 8) % LANES
+    return buffer[first : first + size]
+
+
+@jit(inline=True)
 def pad(work: Floats, length: int, inputs: int) -> int:
     """Repeat the last trial up to a multiple of ``LANES``, and return that length."""
     padded = -(-length // LANES) * LANES

@@ -21,7 +21,7 @@ from effortful._jit import Floats, jit
 from effortful._kernel import EXPONENT, FACTOR, INPUTS, ROW, Kernel
 from effortful._tracing import functions as functions  # which adds its own to the graph's
 from effortful._tracing.derivative import gradient
-from effortful._tracing.graph import TABLES, Graph, Step, UntraceableError
+from effortful._tracing.graph import TABLES, Graph, Step, UntraceableError, Value
 from effortful.errors import InputError
 
 MOST_STEPS = 50_000
@@ -87,6 +87,9 @@ def trace(
     forward = len(graph.steps)
     possible = value > -np.inf
     results = {FACTOR: possible, EXPONENT: np.where(possible, value, 0.0)}
+    if graph.steps[value.position][0] == "log":  # which the likelihood would only undo
+        inside = Value(graph, graph.steps[value.position][1])
+        results = {FACTOR: np.where(inside > 0, inside, 0.0), EXPONENT: graph.lift(0.0)}
     results |= {row + ROW: by for row, by in zip(rows, gradient(value, inputs), strict=True)}
     outputs = tuple((row, result.position) for row, result in results.items())
     return Program(tuple(graph.steps), _schedule(graph.steps, forward), outputs)

@@ -4,7 +4,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import expit
 
 from effortful._jit import Floats
 from effortful.models.parameter import Parameter, PriorScales
@@ -14,7 +14,7 @@ from effortful.models.response_model import ResponseModel
 def _log_probability(response: Any, preference: Any) -> Any:
     """One preference is the second option's log odds. A list has the chosen option's first."""
     if not isinstance(preference, list):
-        return log_expit((2 * response - 1) * preference)
+        return np.log(expit((2 * response - 1) * preference))
     top = reduce(np.maximum, preference)
     return preference[0] - top - np.log(sum(np.exp(own - top) for own in preference))
 

@@ -30,6 +30,7 @@ from effortful._kernel import (
     RESPONSE,
     ROW,
     TIME,
+    aligned,
     call,
     pad,
 )
@@ -103,7 +104,7 @@ def log_likelihood(slots: Floats, trials: Trials, exchange: Floats) -> tuple[Flo
     """
     segments, inputs = trials.segments, trials.inputs
     values, gradient = np.zeros(slots.shape[1]), np.zeros(slots.shape)
-    work = np.empty(KERNEL + INPUTS + 2 * (len(inputs.at) - 2) * ROW)
+    work = aligned(KERNEL + INPUTS + 2 * (len(inputs.at) - 2) * ROW)
     spare, limits = np.empty(len(work) if len(trials.trimming) else 0), np.empty((3, CHUNK))
     for j in range(len(inputs.at)):
         if inputs.slot[j] < 0:
@@ -112,7 +113,7 @@ def log_likelihood(slots: Floats, trials: Trials, exchange: Floats) -> tuple[Flo
                 row[i] = inputs.value[j]
 
     sweeps, first, done, group = trials.sweeps, 0, 0, -1
-    lanes, tape = np.empty(sweeps.work), np.empty(sweeps.groups[:, 1].max() * sweeps.frame + WIDTH)
+    lanes, tape = aligned(sweeps.work), aligned(sweeps.groups[:, 1].max() * sweeps.frame + WIDTH)
     while first < len(segments):
         if sweeps.address and group != segments[first, 0] // WIDTH:
             if group >= 0:
