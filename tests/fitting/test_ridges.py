@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from effortful.fitting.regression.priors import build_priors
+from effortful.fitting.sampling.coordinates import slots_at
 from effortful.fitting.sampling.hierarchy import participant_first
+from effortful.fitting.sampling.likelihood import surface_of
 from effortful.fitting.sampling.posterior import Posterior
 from effortful.planning import plan
 
@@ -105,3 +107,21 @@ def test_a_curved_posterior_becomes_nearly_a_unit_gaussian():
 
 def test_the_diffusion_model_keeps_its_straight_coordinates():
     assert not posterior_of(simulated(10, 100, t0_range=0)).follow_ridges()
+
+
+def test_a_walk_survives_a_likelihood_that_is_not_a_number_far_out(monkeypatch):
+    def spoilt(trials):
+        def surface(slots):
+            values, gradient = surface_of(trials)(slots)
+            return np.where(slots[0] > edge, np.nan, values), np.where(
+                slots[0] > edge, np.nan, gradient
+            )
+
+        return surface
+
+    posterior = posterior_of(MODELS["lba"]())
+    point = posterior.exact.locate(posterior.centre).point
+    edge = slots_at(point.group, point.person, posterior.exact.hierarchy)[0] + 0.3
+    monkeypatch.setattr("effortful.fitting.sampling.posterior.surface_of", spoilt)
+    assert posterior.follow_ridges(least=0)
+    assert all(np.isfinite(part).all() for part in posterior.exact.ridges)

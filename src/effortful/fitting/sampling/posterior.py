@@ -71,13 +71,17 @@ class Posterior:
         own = self.approximation
         if own.blocks or len(own.hierarchy.spread_priors) < 2:
             return False
-        search = RidgeSearch(
-            surface_of(self._trials), own.hierarchy, self._priors,
-            own.summary, self._spreads[0].mode, self.folds.owner,
-        )  # fmt: skip
-        if search.bends().max() < least:
+        surface, spreads, folded = surface_of(self._trials), self._spreads[0].mode, self.folds.owner
+        try:
+            with np.errstate(all="ignore"):
+                search = RidgeSearch(
+                    surface, own.hierarchy, self._priors, own.summary, spreads, folded
+                )
+                if not search.bends().max() >= least:
+                    return False
+                summary, ridges = search.run()
+        except np.linalg.LinAlgError:  # the walk got lost, and straight coordinates are exact too
             return False
-        summary, ridges = search.run()
         self.exact = replace(self.exact, summary=summary, ridges=ridges)
         self._evaluate = log_posterior_on_ridges
         self._arguments = self._arguments[0], self.exact.hierarchy, summary, self.folds, ridges

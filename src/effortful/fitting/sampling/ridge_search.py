@@ -34,6 +34,7 @@ CURVED = 0.8
 _SPACING = 0.5  # of the knots, in posterior SDs
 _MOST_KNOTS = 30  # to each side
 _FALL = 20.0  # in the log posterior, at which a walk ends
+_STEEPEST = 1e8  # gradient in a slot, beyond which rounding spoils a curvature
 _WALKS, _STEPS, _REFITS = 2, 4, 8
 
 
@@ -97,7 +98,9 @@ class Frame:
     @cached_property
     def prior(self) -> Quadratic:
         """In z: what the priors and everyone else say of a participant."""
-        return Quadratic(np.eye(self.centre.shape[1]) - self.own.precision, -self.own.linear)
+        # Where slots cannot move, the axes have a token width, and the difference can be negative.
+        root = _root(np.eye(self.centre.shape[1]) - self.own.precision, least=1e-8)
+        return Quadratic(root @ root.mT, -self.own.linear)
 
     @cached_property
     def basis(self) -> Floats:
@@ -159,7 +162,7 @@ class RidgeSearch:
         spreads: Floats,
         folded: Integers,
     ) -> None:
-        self._surface, self._priors, self._rng = surface, priors, np.random.default_rng(0)
+        self._given, self._priors, self._rng = surface, priors, np.random.default_rng(0)
         point = locate(centre_position(spreads, hierarchy), hierarchy, summary)
         centre = slots_at(point.group, point.person, hierarchy).T
         self._free = ~np.isin(np.arange(len(centre)), folded)
@@ -174,7 +177,7 @@ class RidgeSearch:
             by_slot = self._surface((frame.centre + _times(frame.axes, z)).T)[1].T
             pull = _times(frame.axes.mT, by_slot) + frame.prior.slope(z)
             pulls.append(np.linalg.norm(pull - line * np.vecdot(line, pull)[:, None], axis=1))
-        return np.where(self._free, np.nan_to_num(np.minimum(*pulls)), 0.0)
+        return np.where(self._free, np.minimum(*pulls), 0.0)
 
     def run(self) -> tuple[Summary, Ridges]:
         for _ in range(_WALKS):
@@ -183,13 +186,18 @@ class RidgeSearch:
                 self._refit(knots)
         return self.frame.summary, _ridges(walked, knots)
 
+    def _surface(self, slots: Floats) -> tuple[Floats, Floats]:
+        """A walk can stray to where the likelihood is not a number. That counts as impossible."""
+        values, gradient = self._given(slots)
+        usable = np.isfinite(values) & (np.abs(gradient) < _STEEPEST).all(axis=0)
+        return np.where(usable, values, -np.inf), np.where(usable, gradient, 0.0)
+
     def _average(self, slots: Floats, axes: Floats, reach: float) -> Quadratic:
         gradient, hessian = curvature(slots.T, axes, reach, self._surface)
         return Quadratic(hessian, gradient[..., 0] + _times(hessian, slots))
 
     def _log_likelihood(self, z: Floats) -> Floats:
-        values, _ = self._surface((self.frame.centre + _times(self.frame.axes, z)).T)
-        return np.where(np.isfinite(values), values, -np.inf)
+        return self._surface((self.frame.centre + _times(self.frame.axes, z)).T)[0]
 
     def _walk(self) -> Knots:
         """Outward in both directions. Where a participant's ridge has ended, knots repeat."""
