@@ -12,6 +12,7 @@ from effortful.report.fits import fit as report
 
 OUTPUTS = {
     ".effortful.json",
+    "figures",
     "report.html",
     "summary.csv",
     "conditions.csv",
@@ -48,7 +49,7 @@ def test_fit_writes_every_output(run, data, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(out / "summary.csv"), ef.load(out).summary())
     page = (out / "report.html").read_text(encoding="utf-8")
     assert "normal(0, 0.5)" in page
-    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
+    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:", "figur"}
 
 
 def test_demo_says_that_it_is_simulated(run, tmp_path, monkeypatch):

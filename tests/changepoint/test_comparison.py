@@ -169,4 +169,4 @@ def test_the_commands(run, tmp_path):
     assert holds["Complexity has diminishing returns"]
     assert holds["The same, by absolute loss"]
     assert not holds.filter(like="evidence alone").item()
-    assert len(list((tmp_path / "paper").glob("figure_*.png"))) == 8
+    assert len(list((tmp_path / "paper").glob("figures/figure_*.pdf"))) == 8

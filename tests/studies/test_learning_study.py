@@ -186,6 +186,6 @@ def test_reproduce_reports_the_misprint_and_labels_simulated_data(run, tmp_path)
     assert claims.loc[claims["paper"].str.contains("Fig. [24]"), "holds"].all()
     assert claims.loc["Eq. 6, as printed, gives the network's mean learning", "holds"] is False
     assert claims.loc[claims["holds"].isna(), "computed"].str.contains("simulated").all()
-    assert {"figure_2.png", "figure_3.png", "figure_4.png"} < {
-        file.name for file in tmp_path.iterdir()
+    assert {"figure_2.pdf", "figure_3.pdf", "figure_4.pdf"} < {
+        file.name for file in (tmp_path / "figures").iterdir()
     }

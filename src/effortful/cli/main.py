@@ -21,6 +21,7 @@ from effortful.cli import (
     planning,
 )
 from effortful.errors import ConvergenceWarning, InputError, MisfitWarning, naming_flags
+from effortful.report.formats import saving_figures_as
 
 app = typer.Typer(
     help="Exact, fast models of when mental effort is worth it.",
@@ -57,11 +58,21 @@ _group(
 
 @app.callback(invoke_without_command=True)
 def _options(
+    context: typer.Context,
+    figures: Annotated[
+        str,
+        typer.Option(
+            metavar="pdf|svg|png|none",
+            envvar="EFFORTFUL_FIGURES",
+            help="How the command that follows saves its figures.",
+        ),
+    ] = "pdf",
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
     if version:
         typer.echo(f"effortful {effortful.__version__}")
         raise typer.Exit
+    context.with_resource(saving_figures_as(figures))
 
 
 @naming_flags()

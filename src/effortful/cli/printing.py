@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from effortful._wording import with_probabilities
 from effortful.errors import counted
 
 if TYPE_CHECKING:
@@ -43,7 +44,10 @@ def misfits(*fits: "Fit") -> None:
 
 def table(frame: "pd.DataFrame", digits: int = 3, most: int | None = _MOST_ROWS) -> None:
     number = f"{{:.{digits}g}}".format
-    typer.echo(f"\n{frame.to_string(index=False, float_format=number, max_rows=most, na_rep='')}")
+    shown = with_probabilities(frame if most is None else frame.head(most))
+    typer.echo(f"\n{shown.to_string(index=False, float_format=number, na_rep='')}")
+    if len(shown) < len(frame):
+        typer.echo(f"These are the first {len(shown)} of {len(frame):,} rows.")
 
 
 def claims(frame: "pd.DataFrame") -> None:

@@ -1,37 +1,57 @@
 """What every report shares: the page, its tables and the look of its figures."""
 
-import base64
 import io
 import math
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from effortful._output import whole_file
+from effortful._wording import PROBABILITIES, with_probabilities
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY, BLACK = "#0072B2", "#D55E00", "#8A8F98", "#1B1F24"
 GREEN, PINK, YELLOW, SKY = "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 
+#: A journal's column widths, 88 and 180 mm, in inches.
+SINGLE_COLUMN, DOUBLE_COLUMN = 3.46, 7.08
+
 _STYLE: Any = {
-    "font.size": 9,
-    "axes.titlesize": 9,
+    "font.size": 7,
+    "axes.titlesize": 7,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # which spares a search for the top of each panel
+    "axes.titlepad": 4,
+    "axes.labelpad": 3,
+    "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "figure.labelsize": 6.5,
+    "legend.columnspacing": 1.2,
+    "legend.fontsize": 6.5,
     "legend.frameon": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 4.5,
+    "lines.markeredgewidth": 0.75,
+    **{f"{axis}tick.labelsize": 6.5 for axis in "xy"},
+    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
     "text.parse_math": False,  # labels hold users' text, which may contain dollar signs
+    # Text stays text, so that it can be edited.
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "effortful",
 }
-_WIDTH, _DPI = 9.6, 150
 
 
 @contextmanager
@@ -41,12 +61,34 @@ def house_style() -> Iterator[None]:
         yield
 
 
+class StyledFigure(Figure):
+    """Keeps the house style wherever it is drawn or saved, and shows itself in a notebook."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with house_style():
+            super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with house_style():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=130)
+        return image.getvalue()
+
+
 def panels(count: int, height: float = 2.5, across: int = 4) -> tuple[Figure, list[Axes]]:
-    """A page-wide figure with ``count`` panels, in rows of nearly equal length."""
+    """A figure with ``count`` panels, in rows of nearly equal length.
+
+    One panel fills a journal's single column, and any other number its double column. ``height``
+    is each row's, in tenths of the double column.
+    """
     rows = max(math.ceil(count / across), 1)
-    columns = max(math.ceil(count / rows), 2)
-    figure = Figure((_WIDTH, height * rows), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+    width = SINGLE_COLUMN if count == 1 else DOUBLE_COLUMN
+    figure = StyledFigure((width, rows * height * DOUBLE_COLUMN / 10), layout="constrained")
+    grid = figure.add_gridspec(rows, math.ceil(count / rows)) if count else None
+    return figure, [figure.add_subplot(grid[i]) for i in range(count)] if grid else []
 
 
 def ordered_colours(count: int) -> list[Any]:
@@ -60,15 +102,6 @@ def log_axis(ax: Axes, which: str) -> None:
     axis = getattr(ax, f"{which}axis")
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("")
-
-
-def embedded(figure: Figure, copy: Path | None = None) -> str:
-    """A figure as a data URL. ``copy`` is a file to save it to as well."""
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=_DPI)
-    if copy:
-        copy.write_bytes(image.getvalue())
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
 def cell(value: object) -> str:
@@ -94,6 +127,7 @@ def write_page(template: str, path: str | os.PathLike[str], **context: Any) -> N
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["cell"] = cell
+    environment.filters |= {"cell": cell, "with_probabilities": with_probabilities}
+    environment.globals["probabilities"] = list(PROBABILITIES)
     with whole_file(path) as temporary:
         temporary.write_text(environment.get_template(template).render(context), encoding="utf-8")

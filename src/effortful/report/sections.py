@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from effortful._output import write_csv
-from effortful.report.page import embedded, write_page
+from effortful.report.gallery import Gallery
+from effortful.report.page import write_page
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,12 @@ class Section:
     figure: Figure | None = None
     caption: str = ""
     table: pd.DataFrame | None = None
-    #: Also save the figure under this name.
+    #: The name of the figure's file. By default it comes from the last title.
     file: str = ""
     #: Files beside the report to link to, by their description.
     links: dict[str, str] | None = None
+    #: For each row of the table, whether to draw the eye to it.
+    marked: Sequence[bool] = ()
 
 
 def write_sections(
@@ -29,16 +32,19 @@ def write_sections(
     title: str,
     sections: Sequence[Section],
     banners: Sequence[tuple[str, str, str]] = (),
+    asked: str = "",
 ) -> None:
-    """Write ``report.html``. A banner is a tone (good, caution, bad or none), a lead and a text."""
-    images = []
+    """Write ``report.html``, and each figure under ``figures``.
+
+    The page opens with what was ``asked``, in sentences, and the banners give the answer. Each is
+    a tone (good, caution, bad or none), a lead and a text.
+    """
+    gallery, shown, heading = Gallery(folder), [], title
     for section in sections:
-        path = folder / f"{section.file}.png" if section.file else None
-        images.append(section.figure and embedded(section.figure, path))
-    shown = list(zip(sections, images, strict=True))
-    write_page(
-        "sections.html", folder / "report.html", title=title, banners=banners, sections=shown
-    )
+        heading = section.title or heading
+        shown.append((section, gallery.add(section.figure, section.file or heading)))
+    page = folder / "report.html"
+    write_page("sections.html", page, title=title, asked=asked, banners=banners, sections=shown)
 
 
 def claims_section(claims: pd.DataFrame, folder: Path) -> Section:

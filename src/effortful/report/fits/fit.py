@@ -15,7 +15,8 @@ from effortful.fitting.results import verdict
 from effortful.fitting.results.storage import FORMAT
 from effortful.fitting.results.tables import ESTIMATES
 from effortful.report.fits import estimates, predictions
-from effortful.report.page import embedded, house_style, write_page
+from effortful.report.gallery import Gallery
+from effortful.report.page import house_style, write_page
 
 _MOST_ROWS, _MOST_CONTRASTS = 200, 40
 _SIMULATED_TRIALS = 2_000_000
@@ -23,6 +24,10 @@ _SIMULATED_TRIALS = 2_000_000
 
 def write_report(fit: Fit, path: str | os.PathLike[str], *, note: str = "") -> None:
     """Write a fit's report as one HTML file that needs no network. ``note`` appears at the top."""
+    _write_page(fit, path, note, Gallery(None))
+
+
+def _write_page(fit: Fit, path: str | os.PathLike[str], note: str, gallery: Gallery) -> None:
     conditions, people = (
         estimates.with_units(fit, t) for t in (fit.conditions(), fit.participants())
     )
@@ -40,7 +45,7 @@ def write_report(fit: Fit, path: str | os.PathLike[str], *, note: str = "") -> N
             "learning": predictions.learning_figure(check.learning),
             "chains": estimates.chains_figure(fit) if sampled else None,
         }
-        images = {name: figure and embedded(figure) for name, figure in figures.items()}
+        images = {name: gallery.add(figure, name) for name, figure in figures.items()}
 
     summary = fit.summary()
     write_page(
@@ -67,7 +72,7 @@ def write_report(fit: Fit, path: str | os.PathLike[str], *, note: str = "") -> N
 
 def write_outputs(fit: Fit, folder: Path, *, note: str = "") -> None:
     """Write the report, the tables, the posterior and the run's settings."""
-    write_report(fit, folder / "report.html", note=note)
+    _write_page(fit, folder / "report.html", note, Gallery(folder))
     write_csv(fit.summary(), folder / "summary.csv")
     write_csv(fit.conditions(), folder / "conditions.csv")
     write_csv(fit.participants(), folder / "participants.csv")
