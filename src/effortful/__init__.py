@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from effortful.errors import InputError as InputError
     from effortful.errors import MisfitWarning as MisfitWarning
     from effortful.fitting.comparison import compare as compare
+    from effortful.fitting.correlation import correlate as correlate
     from effortful.fitting.estimate import fit as fit
     from effortful.fitting.result import Fit as Fit
     from effortful.fitting.result import load as load
@@ -38,6 +39,7 @@ _HOMES = {
     "Parameter": "models",
     "ResponseModel": "models",
     "compare": "fitting.comparison",
+    "correlate": "fitting.correlation",
     "fit": "fitting.estimate",
     "inspect": "trials.overview",
     "load": "fitting.result",

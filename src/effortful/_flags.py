@@ -7,7 +7,7 @@ _MAPPINGS = {"column": "columns", "keep": "keep", "link": "links", "truth": "tru
 #: Flags that take text, which may be an ordinary word.
 _WORDS = (
     *("correlations", "learner", "method", "model", "problem", "response-made", "rt-unit"),
-    *("by", "sheet", "upper"),
+    *("by", "score", "sheet", "upper"),
 )
 #: Flags that take a formula or other quoted text, or numbers.
 _OTHERS = (

@@ -33,6 +33,7 @@ class FitCommand(ModelOptions):
     rt_unit: options.RtUnit = None
     upper: options.Upper = None
     sheet: options.Sheet = None
+    participants: options.Participants = None
     method: options.Method = "nuts"
     chains: Annotated[int, Option(metavar="N", help="The number of chains.")] = 4
     draws: Annotated[
@@ -54,7 +55,7 @@ class FitCommand(ModelOptions):
         with whole_folder(self.out, "fit", overwrite=self.overwrite, inputs=self.files) as folder:
             how = self.column, self.keep, self.rt_unit, self.upper, self.sheet
             result = _fit_and_write(
-                options.read(self.files, *how, kind=reads),
+                options.read(self.files, *how, kind=reads, participants=self.participants),
                 folder,
                 "",
                 settings,

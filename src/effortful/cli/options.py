@@ -45,6 +45,10 @@ Upper = Annotated[
     str | None, Option(metavar="VALUE", help="The response at the upper bound, such as right.")
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read from each workbook.")]
+Participants = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A row for each participant, with groups or scores to join."),
+]
 Deadline = Annotated[
     str | None,
     Option(
@@ -83,12 +87,21 @@ def read(
     sheet: str | None = None,
     *,
     kind: str = "binary",
+    participants: Path | None = None,
 ) -> "pd.DataFrame":
     """Read trials of choices as the options say, and print how they were read."""
     from effortful.trials.choices import read_trials
 
     return read_with(
-        read_trials, files, column, keep, rt_unit=rt_unit, upper=upper, sheet=sheet, kind=kind
+        read_trials,
+        files,
+        column,
+        keep,
+        rt_unit=rt_unit,
+        upper=upper,
+        sheet=sheet,
+        kind=kind,
+        participants=participants,
     )
 
 
@@ -97,7 +110,7 @@ def read_with(
     files: list[Path],
     column: list[str] | None,
     keep: list[str] | None,
-    **settings: str | None,
+    **settings: str | Path | None,
 ) -> "pd.DataFrame":
     from effortful._progress import stage
 

@@ -19,9 +19,7 @@ from effortful.fitting.regression import limits
 from effortful.fitting.regression.guesses import Guesses
 from effortful.fitting.regression.model import Model, varies_within
 from effortful.fitting.regression.options import ANSWER
-from effortful.fitting.result import Fit, load
-
-Saved = Fit | str | os.PathLike[str]
+from effortful.fitting.result import Fit, Saved, opened
 
 #: For comparing by participant to be the default.
 LEAST_PEOPLE = 5
@@ -147,13 +145,13 @@ def compare(
     named = list(fits.items()) if isinstance(fits, Mapping) else _named(fits)
     if len(dict(named)) < max(len(named), 2):
         raise InputError("Give at least two fits to compare, each once.")
-    by = _unit(_opened(saved).model for _, saved in named) if by is None else by
+    by = _unit(opened(saved).model for _, saved in named) if by is None else by
     require_one_of("What is left out", by, UNITS)
     scores: dict[str, pd.DataFrame] = {}
     formulas, statuses = {}, {}
     first: list[pd.DataFrame] = []
     for name, saved in named:
-        fit = _opened(saved)
+        fit = opened(saved)
         codings = _outcomes(fit)
         first = first or codings
         matches = [(a.index, b.index) for a in first for b in codings if np.array_equal(a, b)]
@@ -187,10 +185,6 @@ def compare(
         by,
         shares,
     )
-
-
-def _opened(saved: Saved) -> Fit:
-    return saved if isinstance(saved, Fit) else load(saved)
 
 
 def _unit(models: Iterable[Model]) -> str:

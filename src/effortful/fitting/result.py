@@ -18,7 +18,9 @@ from effortful.diffusion.simulation import Seed
 from effortful.errors import InputError, counted, require_one_of, worded
 from effortful.fitting.checking import misfit
 from effortful.fitting.checking.checks import Check, affordable, check
+from effortful.fitting.checking.export import for_arviz
 from effortful.fitting.checking.forecast import predict
+from effortful.fitting.checking.hypotheses import Hypotheses, Region
 from effortful.fitting.checking.loo import UNITS, loo_table, participant_loo_table
 from effortful.fitting.checking.replay import signal_table
 from effortful.fitting.regression.model import Model
@@ -26,6 +28,7 @@ from effortful.fitting.results.contrasts import Condition, every_contrast, one_c
 from effortful.fitting.results.migration import migrate
 from effortful.fitting.results.new_trials import Rows
 from effortful.fitting.results.own_models import can_run
+from effortful.fitting.results.people import reliability_table, wide_table
 from effortful.fitting.results.storage import FORMAT, FORMAT_KEY, restore_model, stored
 from effortful.fitting.results.tables import coefficient_table, level_table, natural_table
 from effortful.fitting.results.values import some_draws
@@ -82,6 +85,53 @@ class Fit(Shown):
         if condition is None and baseline is None:
             return every_contrast(self.model, self.posterior)
         return one_contrast(self.model, self.posterior, condition or {}, baseline or {})
+
+    def hypothesis(
+        self,
+        hypotheses: str | Sequence[str],
+        *,
+        rope: Region | None = None,
+        progress: bool | None = None,
+    ) -> pd.DataFrame:
+        """Estimate and test expressions of terms or conditions.
+
+        Args:
+            hypotheses: One or several, such as ``"drift:condition[hard] = 0"`` for a term of the
+                summary, or ``"drift(condition=hard) < drift(condition=easy)"`` in natural units.
+            rope: A region of practical equivalence: its half-width, or its two ends.
+
+        Returns:
+            A row for each, about its left side minus its right: ``mean``, ``sd``, ``lower``,
+            ``upper``, ``p_positive``, and the share ``in_rope``. ``bayes_factor`` is for an effect,
+            of the stated sign if there is one, against none. ``bayes_factor_narrow`` and
+            ``bayes_factor_wide`` are the same under a prior of half and twice the width.
+        """
+        return Hypotheses(self.model, self.posterior, hypotheses).table(rope, progress)
+
+    def draws(self, expressions: str | Sequence[str]) -> pd.DataFrame:
+        """The posterior draws of anything that ``hypothesis`` takes, by ``chain`` and ``draw``."""
+        return Hypotheses(self.model, self.posterior, expressions).draws()
+
+    def people(self) -> pd.DataFrame:
+        """One row for each participant, with their posterior means as columns.
+
+        A column such as ``drift (condition hard)`` is in natural units, and one such as
+        ``drift:trial`` is their own coefficient, on the link's scale. To correlate any of them
+        with a score, use ``effortful.correlate``: these means are drawn toward the group's.
+        """
+        return wide_table(self.model, self.posterior, self._participants)
+
+    def reliability(self) -> pd.DataFrame:
+        """For each participant effect, the squared correlation of the estimates with the truth."""
+        return reliability_table(self.model, self.posterior)
+
+    def to_arviz(self, *, draws: int | None = None, progress: bool | None = None) -> xr.DataTree:
+        """The fit with its priors' draws, predictions and each trial's log likelihood, for ArviZ.
+
+        Args:
+            draws: How many to keep. By default all, or past 5,000 trials as few as 400.
+        """
+        return for_arviz(self.model, self.tree, draws, self.run["seed"], progress)
 
     def predict(
         self, trials: Rows | None = None, *, draws: int = 100, seed: Seed = None
@@ -209,6 +259,13 @@ class Fit(Shown):
         return natural_table(self.model, self.posterior, by_participant=True)
 
 
+Saved = Fit | str | os.PathLike[str]
+
+
+def opened(saved: Saved) -> Fit:
+    return saved if isinstance(saved, Fit) else load(saved)
+
+
 def load(
     path: str | os.PathLike[str],
     model: ResponseModel | None = None,
@@ -226,8 +283,8 @@ def load(
     if not file.exists():
         raise InputError(f"{file} does not exist. Check the path.")
     try:
-        with xr.open_datatree(file, engine="h5netcdf") as opened:
-            tree = opened.load()
+        with xr.open_datatree(file, engine="h5netcdf") as stream:
+            tree = stream.load()
     except (OSError, ValueError) as error:
         raise InputError(f"{file} is damaged, or is not a saved fit ({error}).") from None
     version = tree.attrs.get(FORMAT_KEY)

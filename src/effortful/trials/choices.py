@@ -9,6 +9,7 @@ from effortful.errors import InputError, listing
 from effortful.trials.copies import refuse_copied_trials
 from effortful.trials.identity import in_natural_order
 from effortful.trials.keeping import Keep
+from effortful.trials.people import with_people
 from effortful.trials.record import Record
 from effortful.trials.request import Request
 from effortful.trials.roles import ROLES, TIDY, is_header
@@ -25,6 +26,7 @@ def read_trials(
     rt_unit: str | None = None,
     upper: str | None = None,
     sheet: str | None = None,
+    participants: Source | None = None,
 ) -> pd.DataFrame:
     """Read trials from text, JSON, workbook, SPSS or Parquet files, folders, or a data frame.
 
@@ -42,6 +44,8 @@ def read_trials(
         rt_unit: ``"s"`` or ``"ms"``. Milliseconds must be stated, unless the format fixes them.
         upper: The response that counts as the upper bound, such as ``"right"``.
         sheet: The sheet to read from each workbook.
+        participants: A file or data frame with a row for each participant, such as their group
+            and scores. Its columns are joined to their trials.
 
     Returns:
         A row for each trial, in the files' order: ``participant`` (text), ``trial``, ``rt``
@@ -69,6 +73,8 @@ def read_trials(
         loaded.refuse_one_name_for_all(trials["participant"], named_by)
     if upper is not None and not (trials["response"] == 1).any():
         raise InputError(f"No response is '{upper}', which --upper names.")
+    if participants is not None:
+        trials = with_people(trials, participants, loaded.record)
     return _completed(loaded.record, request, tidiers, trials).attach(trials)
 
 

@@ -145,8 +145,16 @@ def _process(
 
 def replicate(model: Model, posterior: xr.Dataset, count: int, seed: Seed) -> tuple[Floats, Floats]:
     """Simulate the fitted trials again under ``count`` draws, as [replicate, trial]."""
-    rng, at_once = np.random.default_rng(seed), _WITH_LEARNER if model.learner else _AT_ONCE
-    draws, step = some_draws(posterior, count, rng), max(at_once // len(model.data), 1)
+    rng = np.random.default_rng(seed)
+    return simulate_each(model, some_draws(posterior, count, rng), rng)
+
+
+def simulate_each(
+    model: Model, draws: xr.Dataset, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The same, under each of one chain of draws in turn."""
+    count, at_once = draws.sizes["draw"], _WITH_LEARNER if model.learner else _AT_ONCE
+    step = max(at_once // len(model.data), 1)
     rt, response = np.empty((2, count, len(model.data)))
     for at in (slice(start, start + step) for start in range(0, count, step)):
         _, rt[at], response[at] = simulate(model, draws.isel(draw=at), model.history, rng)

@@ -57,6 +57,20 @@ class Prior:
             return self.arguments[0]
         return 1.0 if self.family.endswith("cauchy") else math.inf
 
+    def log_density(self, x: Floats) -> Floats:
+        """Of x, for a prior on a fixed effect."""
+        freedom = self.freedom
+        if freedom == math.inf:
+            curve = -x * x / 2 - math.log(2 * math.pi) / 2
+        else:
+            height = math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)
+            curve = (
+                height
+                - math.log(freedom * math.pi) / 2
+                - (freedom + 1) / 2 * np.log1p(x * x / freedom)
+            )
+        return np.where(self.side * x < 0, -np.inf, curve + math.log(1 + abs(self.side)))
+
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """Draws of x."""
         if self.linear:
@@ -64,6 +78,9 @@ class Prior:
         finite = self.freedom < math.inf
         x = rng.standard_t(self.freedom, count) if finite else rng.standard_normal(count)
         return self.side * np.abs(x) if self.side else x
+
+
+STANDARD = Prior("normal", (0.0, 1.0))
 
 
 def read_prior(text: str, families: dict[str, str], subject: str) -> Prior:

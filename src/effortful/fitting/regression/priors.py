@@ -17,6 +17,7 @@ from effortful.fitting.regression.families import (
     ON_CORRELATIONS,
     ON_EFFECTS,
     ON_SPREADS,
+    STANDARD,
     Prior,
     read_prior,
 )
@@ -24,7 +25,7 @@ from effortful.fitting.regression.grouping import PARTICIPANT, Grouping
 from effortful.fitting.regression.model import Model, Regression, Varying
 from effortful.models.parameter import PriorScales
 
-_LKJ, _STANDARD = Prior("lkj", (2.0,)), Prior("normal", (0.0, 1.0))
+_LKJ = Prior("lkj", (2.0,))
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ def _fixed_effects(chosen: _Choices) -> tuple[Floats, Floats, list[Prior]]:
     defaults = [Prior("normal", arguments) for arguments in zip(mean, widths, strict=True)]
     taken = [chosen.take(label, ON_EFFECTS, d) for label, d in zip(labels, defaults, strict=True)]
     own = [i for i in range(len(labels)) if taken[i] != defaults[i]]
-    families = [taken[i] for i in own] + [_STANDARD] * (len(labels) - len(own))
+    families = [taken[i] for i in own] + [STANDARD] * (len(labels) - len(own))
     if not own:
         return mean, factor, families
     # The user's terms get independent priors. The others keep the default, given those terms.

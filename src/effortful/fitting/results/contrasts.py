@@ -61,7 +61,7 @@ def one_contrast(
     for quantity in quantities(model):
         if condition.keys() & quantity.variables():
             others = sorted(quantity.variables() - condition.keys())
-            a, b = (_average(quantity, posterior, quantity.rows[others], side) for side in sides)
+            a, b = (average(quantity, posterior, quantity.rows[others], side) for side in sides)
             given = f"averaged over {', '.join(others)}" if others else ""
             parts.append(
                 _rows(quantity.name, [*map(condition_labels, sides), pd.Series([given])], a - b)
@@ -75,7 +75,7 @@ def _pairs(given: pd.Series) -> Iterator[tuple[int, int]]:
         yield from itertools.islice(pairs, None if len(alike) <= _ALL_PAIRS else len(alike) - 1)
 
 
-def _average(
+def average(
     quantity: Quantity, posterior: xr.Dataset, others: pd.DataFrame, side: pd.DataFrame
 ) -> Floats:
     if others.columns.empty:

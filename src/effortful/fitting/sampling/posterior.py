@@ -109,6 +109,21 @@ class Posterior:
             ]
         return self._unpack(rows[None], {})
 
+    def weighted(self, draws: int, seed: int) -> tuple[Floats, Floats]:
+        """Draws of g from the approximation, and their log importance weights.
+
+        Those estimate the marginal likelihood, up to a constant that the fixed effects' means and
+        loadings do not change.
+        """
+        rng, group, weights = np.random.default_rng(seed), [], []
+        volume = sum(spreads.log_volume for spreads in self._spreads)
+        for _ in range(draws):
+            noise = rng.standard_normal(len(self.centre))
+            position = self._approximate_draw(rng, noise.copy())
+            group.append(self.exact.locate(position).point.group.ravel())
+            weights.append(self.log_density(position)[0] + noise @ noise / 2 + volume)
+        return np.array(group), np.array(weights)
+
     def nuts(self, **settings: Any) -> Draws:
         """Exact draws. ``settings`` are those of ``nuts.sample``."""
 
@@ -133,8 +148,8 @@ class Posterior:
             position = (position + self.centre) / 2
         return position
 
-    def _approximate_draw(self, rng: np.random.Generator) -> Floats:
-        position = rng.standard_normal(len(self.centre))
+    def _approximate_draw(self, rng: np.random.Generator, noise: Floats | None = None) -> Floats:
+        position = rng.standard_normal(len(self.centre)) if noise is None else noise
         for start, spreads in zip([0, *self._factors.starts], self._spreads, strict=False):
             spreads.draw(position[start : start + len(spreads.mode)], rng)
         return position
@@ -190,6 +205,7 @@ class _SplitNormal:
                 falls = np.array([top - marginal(sign * a)[0] for a in (axes * stretch[side]).T])
                 stretch[side] *= np.sqrt(2 / np.clip(np.nan_to_num(falls, nan=4.0), 1.0, 4.0))
         self.mode, self._axes, self._stretch = mode, axes, stretch
+        self.log_volume = np.linalg.slogdet(axes)[1] + np.log(stretch.mean(axis=0)).sum()
 
     def draw(self, z: Floats, rng: np.random.Generator) -> None:
         """Turn standard normal deviates into a draw, in place."""

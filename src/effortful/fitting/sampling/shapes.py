@@ -88,7 +88,7 @@ class StandIns:
 
     def log_weights(self, group: Floats) -> Floats:
         """The true priors over the stand-ins, for draws of g."""
-        true = sum(_log_prior(self.families[j], group[..., j]) for j in self.shaped)
+        true = sum(self.families[j].log_density(group[..., j]) for j in self.shaped)
         return true - self.log_density(group)[..., self.shaped].sum(axis=-1)
 
     def match(self, mean: Floats, covariance: Floats) -> float:
@@ -100,7 +100,7 @@ class StandIns:
             linear = mean[j] / sd**2 - self.linear[j]
             around = [(mean[j], sd), (linear / precision, precision**-0.5), (0, 1), (0, sd)]
             x = np.unique([centre + width * line for centre, width in around])
-            height = x * (linear - precision * x / 2) + _log_prior(self.families[j], x)
+            height = x * (linear - precision * x / 2) + self.families[j].log_density(x)
             weight = np.exp(height - height.max()) * np.gradient(x)
             centre = np.average(x, weights=weight)
             total = 1 / np.average((x - centre) ** 2, weights=weight)
@@ -118,9 +118,3 @@ class StandIns:
         along[sided] = np.linalg.solve(covariance[np.ix_(sided, sided)], covariance[sided])
         own = [(prior.freedom, prior.side) for prior in self.families]
         return np.column_stack([own, np.sqrt(np.diag(covariance)), along])
-
-
-def _log_prior(prior: Prior, x: Floats) -> Floats:
-    freedom = prior.freedom
-    curve = -x * x / 2 if freedom == math.inf else -(freedom + 1) / 2 * np.log1p(x * x / freedom)
-    return np.where(prior.side * x < 0, -np.inf, curve)
