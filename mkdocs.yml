@@ -48,6 +48,7 @@ nav:
       - formulas.md
       - timeouts.md
       - checking.md
+      - questions.md
       - predicting.md
       - planning.md
       - experiments.md
@@ -59,6 +60,8 @@ nav:
       - cluster.md
   - Models:
       - models.md
+      - learners.md
+      - strategy-learners.md
       - diffusion.md
       - learning.md
       - changepoint.md

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from effortful._wording import with_probabilities
+
 _STYLE: dict[str, Any] = {
     "index": False,
     "na_rep": "",
@@ -21,9 +23,9 @@ class Shown(ABC):
 
     def __repr__(self) -> str:
         text, table = self._shown()
-        return f"{text}\n\n{table.to_string(**_STYLE)}"
+        return f"{text}\n\n{with_probabilities(table).to_string(**_STYLE)}"
 
     def _repr_html_(self) -> str:
         text, table = self._shown()
         lines = "".join(f"<p>{escape(line)}</p>" for line in text.splitlines())
-        return f"<div>{lines}{table.to_html(**_STYLE, border=0)}</div>"
+        return f"<div>{lines}{with_probabilities(table).to_html(**_STYLE, border=0)}</div>"

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 #: The columns that hold probabilities, in any table.
-PROBABILITIES = ("p_positive", "p_negative", "p_equivalent", "protected_exceedance", "probability")
+PROBABILITIES = ("p_positive", "p_negative", "in_rope", "protected_exceedance", "probability")
 
 
 def probability(value: float) -> str:

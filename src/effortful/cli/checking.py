@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(rich_markup_mode=None)
 
-_Fit = Annotated[Path, Argument(metavar="FIT", help="A fit's folder, or its posterior.nc.")]
+SavedFit = Annotated[Path, Argument(metavar="FIT", help="A fit's folder, or its posterior.nc.")]
 
 
 def _values(description: str) -> object:
@@ -22,7 +22,7 @@ def _values(description: str) -> object:
 
 @app.command()
 def check(
-    fit: _Fit,
+    fit: SavedFit,
     out: options.OptionalOut = None,
     by: Annotated[
         list[str] | None, Option(metavar="PREDICTOR", help="Split by this predictor. Repeatable.")
@@ -45,7 +45,7 @@ def check(
 
     out = out or options.unused_folder("effortful-check", overwrite)
     with whole_folder(out, "check", overwrite=overwrite, inputs=[fit]) as folder:
-        loaded = _load(fit)
+        loaded = load_fit(fit)
         with stage("Simulating from the posterior and the priors", True):
             posterior, prior = (
                 loaded.check(by, prior=p, replicates=replicates, seed=seed) for p in (False, True)
@@ -85,7 +85,7 @@ def compare(
 
 @app.command()
 def contrast(
-    fit: _Fit,
+    fit: SavedFit,
     condition: Annotated[list[str] | None, _values("One condition. [default: all]")] = None,
     baseline: Annotated[list[str] | None, _values("The condition to subtract.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write contrasts.csv here.")] = None,
@@ -96,7 +96,7 @@ def contrast(
     from effortful.errors import InputError
     from effortful.report.fits.fit import readable_contrasts
 
-    loaded = _load(fit)
+    loaded = load_fit(fit)
     table = loaded.contrasts(
         options.assignments("--condition", condition) or None,
         options.assignments("--baseline", baseline) or None,
@@ -111,7 +111,7 @@ def contrast(
 
 @app.command()
 def predict(
-    fit: _Fit,
+    fit: SavedFit,
     out: options.Out,
     trials: Annotated[
         Path | None,
@@ -129,12 +129,12 @@ def predict(
         whole_folder(out, "predict", overwrite=overwrite, inputs=[fit, trials]) as folder,
         stage("Simulating", True),
     ):
-        simulated = _load(fit).predict(trials, draws=draws, seed=seed)
+        simulated = load_fit(fit).predict(trials, draws=draws, seed=seed)
         write_csv(simulated, folder / "predictions.csv")
     typer.echo(f"Simulated {len(simulated):,} trials: {out / 'predictions.csv'}")
 
 
-def _load(path: Path) -> "Fit":
+def load_fit(path: Path) -> "Fit":
     from effortful.fitting.result import load
 
     fit = load(path)

@@ -19,6 +19,7 @@ from effortful.cli import (
     inspect,
     learning,
     planning,
+    questions,
 )
 from effortful.errors import ConvergenceWarning, InputError, MisfitWarning, naming_flags
 from effortful.report.formats import saving_figures_as
@@ -35,6 +36,7 @@ app.command()(inspect.inspect)
 app.command("fit")(fit.FitCommand)
 app.command()(learning.policy)
 app.command()(complexity.strategy)
+app.add_typer(questions.app)
 app.add_typer(planning.app)
 app.add_typer(experiment.app, name="experiment")
 

@@ -73,6 +73,8 @@ def correlate(
         raise InputError("Nothing varies by participant in this fit, so nothing can be correlated.")
     values = _scores(read_people(scores, model.participants, record), score)
     wider = _with_score(model, (values - values.mean()) / values.std(), record)
+    if missing := sorted(set(model.participants) - set(values.index)):
+        record.notes = [f"Left out, since they have no {values.name}: {listing(missing)}."]
     again = estimate(wider, record, fit.run["method"], fit.run["seed"], progress=progress)
 
     given = [name for name in between_people(wider) if name != _SCORE]

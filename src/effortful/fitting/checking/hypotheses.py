@@ -78,7 +78,7 @@ class Hypotheses:
         return draw_prior(self.model, count, np.random.default_rng(0))
 
 
-def ends_of(rope: Region) -> tuple[float, float]:
+def ends_of(rope: Any) -> tuple[float, float]:
     ends = within("The region of practical equivalence", rope, -LIMIT).ravel()
     ends = np.array([-ends[0], ends[0]]) if len(ends) == 1 else ends
     if len(ends) != 2 or not ends[0] < ends[1]:
