@@ -67,10 +67,10 @@ class Case:
 PLAIN = {"t0_range": 0}
 ON_NUMBERS = (
     "memoryless", "sliding_window(longest=10)", "delta_mixture(units=3)", "reduced_bayes",
-    "bayes(runs=4, response_made=after)", "kalman", "hgf",
+    "bayes(runs=4, response_made=after)", "window_mixture(longest=10)", "kalman", "hgf",
 )  # fmt: skip
 ON_JARS = (
-    "evidence", "delta_rule", "wilson_mixture", "window_mixture(longest=10)",
+    "evidence", "delta_rule", "wilson_mixture", "bayes",
     "hgf", "volatile_kalman",
 )  # fmt: skip
 CASES = {

@@ -9,11 +9,12 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit
 
+import effortful as ef
 from effortful import InputError
 from effortful import changepoint as cp
 from effortful.learners import built
 from effortful.learners.learning_model import computed
-from effortful.learners.tracking import source_scale
+from effortful.learners.tracking import jars_reliability, source_scale
 
 CARDS, JARS = cp.Environment(0.15, 0.7, mean=2500, spread=150), cp.BinaryEnvironment(0.1, 0.8)
 BINARY = {"names": ["0", "1"]}
@@ -142,6 +143,57 @@ def test_the_surprise_of_a_bead_is_from_the_chance_it_was_given():
 def test_the_sources_scale_is_found_from_the_outcomes(h, noise):
     outcome = cp.Environment(h, noise, 2500, 150).sample(100_000, seed=0)["observation"]
     assert_allclose(source_scale(outcome, outcome.index // 200), [2500, 150], rtol=0.05)
+
+
+def test_two_state_is_the_ideal_observer_in_log_odds():
+    x, ideal = with_gaps(JARS), cp.TwoState(JARS)
+    given, as_strategy = in_world("two_state", JARS, x), in_world("bayes", JARS, x)
+    assert_allclose(0.2 + 0.6 * expit(given["updated_belief"]), ideal.estimate(x))
+    assert_allclose(0.2 + 0.6 * expit(given["belief"][1:]), ideal.predict(x)[:-1])
+    for name in ("surprise", "prediction_error"):
+        assert_allclose(given[name], as_strategy[name], atol=1e-12)
+
+
+@pytest.mark.parametrize(("h", "reliability"), [(0.05, 0.6), (0.2, 0.8), (0.9, 0.97)])
+def test_the_jars_reliability_is_found_from_the_outcomes(h, reliability):
+    outcome = cp.BinaryEnvironment(h, reliability).sample(50_000, seed=0)["observation"]
+    assert jars_reliability(outcome) == pytest.approx(reliability, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "free"),
+    [
+        ("memoryless", {"slope": False}, {"outcome_noise"}),
+        ("memoryless", BINARY, set()),
+        ("delta_rule", {"slope": False}, {"rate", "volatility"}),
+        ("delta_rule", {"slope": False, "response_made": "after"}, {"rate"}),
+        ("sliding_window", {"slope": False}, {"length", "outcome_noise"}),
+        ("delta_mixture", {"units": 3}, {*RATES, "volatility", "outcome_noise"}),
+        ("bayes", {}, {"volatility", "outcome_noise"}),
+        ("bayes", BINARY, {"volatility"}),
+    ],
+)
+def test_what_is_free_by_default(name, settings, free):
+    parameters = built(name, settings).parameters
+    assert {key for key, own in parameters.items() if isinstance(own.default, str)} == free
+
+
+def test_each_persons_best_window_is_found_among_its_peaks():
+    """These people follow delta rules, so their likelihoods peak between all whole lengths."""
+    world, rng, lengths = cp.Environment(0.1, 0.5), np.random.default_rng(0), np.arange(1, 9, 0.02)
+    people, best = [], []
+    for person, rate in enumerate(np.linspace(0.3, 0.8, 8)):
+        x = world.sample(400, rng)["observation"].to_numpy()
+        y = cp.DeltaRule(world, rate).estimate(x) + rng.normal(0, 0.1, 400)
+        people.append(pd.DataFrame({"participant": person, "outcome": x, "response": y}))
+        misses = [np.mean((cp.SlidingWindow(world, r).estimate(x) - y) ** 2) for r in lengths]
+        best.append(lengths[np.argmin(misses)])
+    fit = ef.fit(
+        pd.concat(people), model="estimate", learner="sliding_window(longest=10)", lapse=0,
+        source_mean=0, outcome_noise=0.5, method="laplace", draws=400, seed=1,
+    )  # fmt: skip
+    found = fit.posterior["length"] + fit.posterior["length_participant"]
+    assert_allclose(np.exp(found.median(["chain", "draw"])).squeeze(), best, atol=0.1)
 
 
 @pytest.mark.parametrize("bounded", [True, False])

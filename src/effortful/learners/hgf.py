@@ -3,11 +3,12 @@
 The source takes steps of variance exp(κ·z + ω), and z takes steps of variance exp(ω_z). The filter
 keeps a Gaussian belief about each.
 
-Its updates are single Newton steps, which can overshoot. Two bounds prevent that, and change
+Its updates are single Newton steps, which can overshoot. Three bounds prevent that, and change
 nothing until they are reached.
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,8 @@ _PARAMETERS = {
     "initial_sd": _initial_sd("the source"),
     "initial_volatility_sd": _initial_sd("the top level"),
 }
+#: With this and ω both free for each person, chains stray to where the filter is erratic.
+_NOISE = replace(OUTCOME_NOISE, default="1")
 
 
 def _bead_update(mean: Any, variance: Any, bead: Any, most: float) -> tuple[Any, Any]:
@@ -65,11 +68,13 @@ def _volatility_update(
     w is the step's share of the source's expected variance, and δ the volatility prediction error.
     """
     after = precision + 0.5 * coupling**2 * weight * (weight + (2 * weight - 1) * error)
-    if bounded:
-        after = np.maximum(after, LEAST_SHARE * precision)
-    else:
-        after = np.where(after > 0, after, np.nan)
-    return mean + 0.5 * coupling * weight * error / after, 1 / after
+    if not bounded:
+        variance = 1 / np.where(after > 0, after, np.nan)
+        return mean + 0.5 * coupling * weight * error * variance, variance
+    variance = 1 / np.maximum(after, LEAST_SHARE * precision)
+    # At this rise, the volatility would explain the whole of the error.
+    enough = np.log(1 + np.maximum(error, 0.0) / (weight + 1e-100)) / (coupling + 1e-100)
+    return mean + np.minimum(0.5 * coupling * weight * error * variance, enough), variance
 
 
 def hgf(observed: Observed, bounded: bool = True) -> LearningModel:
@@ -92,7 +97,7 @@ def hgf(observed: Observed, bounded: bool = True) -> LearningModel:
         top = _volatility_update(level, precision, volatility / expected, error, coupling, bounded)
         return Walk([*source, *top], volatility)
 
-    parameters = _PARAMETERS | ({} if observed.binary else {"outcome_noise": OUTCOME_NOISE})
+    parameters = _PARAMETERS | ({} if observed.binary else {"outcome_noise": _NOISE})
     bounds = "Its updates are bounded, so that they cannot overshoot." if bounded else ""
     title = "hierarchical Gaussian filter"
     return walk_learner(observed, "hgf", parameters, start, update, title, bounds)

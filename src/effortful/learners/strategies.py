@@ -16,7 +16,6 @@ from effortful.learners.learning_model import Formulas, LearningModel
 from effortful.learners.tracking import (
     LEAST_VARIANCE,
     OUTCOME_NOISE,
-    RELIABILITY,
     VOLATILITY,
     Observed,
     family,
@@ -65,13 +64,23 @@ class _Strategy:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        binary = self.observed.binary
-        noise = {"reliability": RELIABILITY} if binary else {"outcome_noise": OUTCOME_NOISE}
-        world = {"volatility": VOLATILITY} | noise | self.observed.source()
+        if self.observed.binary:
+            world = {"volatility": VOLATILITY, "reliability": self.observed.believed_reliability()}
+        else:
+            world = {"volatility": VOLATILITY, "outcome_noise": OUTCOME_NOISE}
+        world |= self.observed.source()
         used = {name: own for name, own in world.items() if name in (*self.believes, "source_mean")}
-        for name in self._redundant([name for name in _NEUTRAL if name in used]):
+        for name in self._redundant([n for n in ("outcome_noise", "volatility") if n in used]):
             used[name] = replace(used[name], default=_NEUTRAL[name])
-        return dict(self.own) | used
+        parameters = dict(self.own) | used
+        return parameters | {n: replace(parameters[n], default="1") for n in self._shared(used)}
+
+    def _shared(self, used: Mapping[str, Parameter]) -> list[str]:
+        """One person's trials cannot settle all of a mixture, so everyone shares some of it."""
+        if len(self.own) < 2:
+            return []
+        faster = list(self.own)[:-1] if self.observed.slope else []
+        return [*faster, *(name for name in ("volatility", "outcome_noise") if name in used)]
 
     def _redundant(self, believed: list[str]) -> list[str]:
         """Without a variance, noise and volatility only shrink the belief, and so does a slope.
@@ -155,7 +164,7 @@ def _rates(units: int) -> dict[str, Parameter]:
 
 
 def _lengths(units: int, longest: int) -> dict[str, Parameter]:
-    slowest = math.log(min(8.0, 0.8 * whole("longest", longest, 2, _MOST_MEMORY)))
+    slowest = math.log(min(8.0, 0.5 * whole("longest", longest, 4, _MOST_MEMORY)))
     return {
         name: Parameter(
             (math.exp(centre - 0.3), math.exp(centre + 0.2)),
@@ -164,6 +173,7 @@ def _lengths(units: int, longest: int) -> dict[str, Parameter]:
             "the number of outcomes in a window",
             links={"log": PriorScales(centre, 1.0 if units == 1 else 0.7, 0.5, 0.5)},
             range=(1.0, longest, f"between 1 and the setting longest, which is {longest}"),
+            peaks=(0.8, min(longest, 10)),  # there is one between each two whole lengths
         )
         for name, centre in _each_unit("length", units, 0.4, slowest).items()
     }

@@ -1,16 +1,21 @@
 """What the learners that track a changing source share: its scale, their settings and formulas."""
 
 import inspect
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
 
 from effortful._checks import LIMIT, number
 from effortful._tracing.graph import choose
+from effortful.changepoint.environment import LEAST_RELIABILITY, BinaryEnvironment
+from effortful.changepoint.two_state import TwoState
 from effortful.errors import InputError, require_one_of
 from effortful.learners import Family
 from effortful.learners.defaults import driven_by
@@ -26,14 +31,6 @@ VOLATILITY = Parameter(
     links={"logit": PriorScales(-2.0, 1.5, 0.75, 1.0)},
     range=(0.0, 1.0, "between 0 and 1"),
 )
-RELIABILITY = Parameter(
-    (0.7, 0.9),
-    "logit",
-    help="the believed chance that an outcome matches its jar",
-    default="1",
-    links={"logit": PriorScales(1.5, 0.6, 0.5, 0.5)},
-    range=(0.500001, 1.0, "above 0.5 and at most 1"),
-)
 OUTCOME_NOISE = Parameter(
     (0.2, 1.0),
     "log",
@@ -43,6 +40,7 @@ OUTCOME_NOISE = Parameter(
 
 #: Stands in for no noise, at which a likelihood would be 0 or infinite.
 LEAST_VARIANCE = 1e-24
+_ENOUGH_BEADS = 100_000
 
 
 class Observed(NamedTuple):
@@ -51,6 +49,8 @@ class Observed(NamedTuple):
     response_made: str = "before"
     #: Of an outcome with two values, the one that is 0 and the one that is 1.
     names: Sequence[str] | None = None
+    #: Of such an outcome, the chance that it matches its jar.
+    reliability: float = 0.8
     #: Of a numeric outcome, the sources' mean and SD.
     centre: float = 0.0
     spread: float = 1.0
@@ -60,6 +60,17 @@ class Observed(NamedTuple):
     @property
     def binary(self) -> bool:
         return self.names is not None
+
+    def believed_reliability(self) -> Parameter:
+        """It is fixed by default, since the slope on the belief does nearly the same job."""
+        return Parameter(
+            (0.7, 0.9),
+            "logit",
+            help="the believed chance that an outcome matches its jar",
+            default=number("reliability", self.reliability, LEAST_RELIABILITY, 1),
+            links={"logit": PriorScales(1.5, 0.6, 0.5, 0.5)},
+            range=(LEAST_RELIABILITY, 1.0, "above 0.5 and at most 1"),
+        )
 
     def source(self) -> dict[str, Parameter]:
         """The parameters that scale a numeric outcome."""
@@ -111,19 +122,41 @@ def family(make: Callable[..., LearningModel]) -> Family:
 
     own, shared = (list(inspect.signature(f).parameters.values()) for f in (make, Observed))
     made.__signature__ = inspect.Signature(own[1:] + shared)  # type: ignore[attr-defined]
-    return Family(made, _settle)
+    return Family(made, partial(_settle, made))
 
 
-def _settle(task: Task, given: dict[str, Any]) -> dict[str, Any]:
+def _settle(make: Callable[..., LearningModel], task: Task, given: dict[str, Any]) -> Any:
     settings = settle_outcomes(task, given)
-    if settings["names"] is not None:
+    outcome, used = outcomes(task, settings["names"]), make(**settings).parameters
+    if "reliability" in used and "reliability" not in given:
+        settings["reliability"] = jars_reliability(outcome)
+        task.note(
+            f"The outcomes match their jar about {settings['reliability']:.0%} of the time. The "
+            "learner believes that, unless reliability is given."
+        )
+    if "source_mean" not in used:
         return settings
-    centre, spread = source_scale(outcomes(task, None), task.trials[BLOCK])
-    task.note(
-        f"The outcomes' sources have a mean of about {centre:.4g} and an SD of about {spread:.3g}. "
-        "The learner believes that, unless source_mean or source_spread is given."
-    )
-    return {"centre": centre, "spread": spread, "slope": task.model.name != "estimate"} | settings
+    if not {"centre", "spread"} <= given.keys():
+        centre, spread = source_scale(outcome, task.trials[BLOCK])
+        settings = {"centre": centre, "spread": spread} | settings
+        task.note(
+            f"The outcomes' sources have a mean of about {centre:.4g} and an SD of about "
+            f"{spread:.3g}. The learner believes that, unless it is given other values."
+        )
+    return {"slope": task.model.name != "estimate"} | settings
+
+
+def jars_reliability(outcome: pd.Series) -> float:
+    """That of the two jars under which the outcomes are most likely, from 0.55 to 0.99."""
+    beads = outcome.to_numpy()[:_ENOUGH_BEADS]
+
+    def surprise(point: Sequence[float]) -> float:
+        chance = TwoState(BinaryEnvironment(*point)).predict(beads)
+        return -np.nansum(np.log(np.abs(1 - beads[1:] - chance[:-1])))
+
+    start = min(itertools.product((0.03, 0.2, 0.8), (0.6, 0.75, 0.9)), key=surprise)
+    found = minimize(surprise, start, bounds=[(0.001, 0.999), (0.55, 0.99)])
+    return round(float(found.x[1]), 2)
 
 
 def source_scale(outcome: pd.Series, block: Any) -> tuple[float, float]:

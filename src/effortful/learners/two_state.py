@@ -8,10 +8,8 @@ from effortful._tracing.graph import choose
 from effortful.changepoint.equations import jars_switch, jars_update
 from effortful.errors import InputError
 from effortful.learners.learning_model import LearningModel, Task
-from effortful.learners.outcomes import settle_outcomes
-from effortful.learners.tracking import RELIABILITY, VOLATILITY, Observed, family, if_seen
-
-_PARAMETERS = {"volatility": VOLATILITY, "reliability": RELIABILITY}
+from effortful.learners.outcomes import two_values
+from effortful.learners.tracking import VOLATILITY, Observed, family, if_seen
 
 
 def step(state: Any, outcome: Any, volatility: Any, reliability: Any) -> tuple[Any, dict[str, Any]]:
@@ -35,7 +33,7 @@ def step(state: Any, outcome: Any, volatility: Any, reliability: Any) -> tuple[A
 def two_state(observed: Observed) -> LearningModel:
     return observed._replace(names=observed.names or ("0", "1")).learner(
         "two_state",
-        _PARAMETERS,
+        {"volatility": VOLATILITY, "reliability": observed.believed_reliability()},
         step,
         [0.5, 0.5, 1.0],
         title="two-state observer",
@@ -44,13 +42,12 @@ def two_state(observed: Observed) -> LearningModel:
 
 
 def _settle(task: Task, given: dict[str, Any]) -> dict[str, Any]:
-    settings = settle_outcomes(task, given)
-    if settings["names"] is None:
+    if two_values(task) is None:
         raise InputError(
             "two_state needs outcomes with two values, and these have more. For measurements, use "
             "--learner bayes."
         )
-    return settings
+    return family(two_state).settle(task, given)
 
 
 FAMILIES = {"two_state": family(two_state)._replace(settle=_settle)}

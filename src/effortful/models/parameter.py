@@ -64,6 +64,8 @@ class Parameter:
     relative: bool = False
     #: Whether its values are in units of the responses' own centre and spread.
     scaled: bool = False
+    #: The values between which to look for each person's separate modes, if it can have several.
+    peaks: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         require_one_of("A parameter's link", self.link, LINKS)

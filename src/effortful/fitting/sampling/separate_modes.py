@@ -1,6 +1,6 @@
 """Finding every mode of each participant's t0, by walking along it.
 
-Here t0 is whichever parameter the response model marks as its ``edge``.
+Here t0 is whichever parameter the response model marks as its ``edge``, or else one with ``peaks``.
 """
 
 from dataclasses import dataclass
@@ -38,7 +38,10 @@ def _edge(layout: Layout) -> str | None:
     edges = [name for name, parameter in model.parameters.items() if parameter.edge]
     if edges and (edges[0], "Intercept") in model.people.effects:
         return None if model.specification.fixed.get("lapse") == 0 else edges[0]
-    return None
+    peaked = [name for name, parameter in model.parameters.items() if parameter.peaks]
+    return next(
+        (name for name in peaked[::-1] if (name, "Intercept") in model.people.effects), None
+    )
 
 
 def t0_modes(
@@ -50,10 +53,15 @@ def t0_modes(
     model = layout.model
     slot, link = layout.slots[name].first, model.regressions[name].link
     here = slots_at(point.group, point.person, hierarchy)[slot]
-    t0 = to_natural(link, here)
-    quartile = model.data.groupby("participant", observed=True)["rt"].quantile(0.25).to_numpy()
-    down = to_linear(link, np.outer(_DOWN, t0))
-    up = to_linear(link, t0 + np.outer(_UP, np.fmax(quartile - t0, 0.2 * t0)))
+    if peaks := model.parameters[name].peaks:
+        low, high = to_linear(link, np.array(peaks))
+        down = here - np.outer(1 - _DOWN, np.maximum(here - low, 0.1))
+        up = here + np.outer(_UP**1.5, np.maximum(high - here, 0.1))
+    else:
+        t0 = to_natural(link, here)
+        quartile = model.data.groupby("participant", observed=True)["rt"].quantile(0.25).to_numpy()
+        down = to_linear(link, np.outer(_DOWN, t0))
+        up = to_linear(link, t0 + np.outer(_UP, np.fmax(quartile - t0, 0.2 * t0)))
 
     below = _walk(down, slot, point, surface, hierarchy)
     above = _walk(np.vstack([here, up]), slot, point, surface, hierarchy)
