@@ -66,7 +66,7 @@ class Case:
 
 PLAIN = {"t0_range": 0}
 ON_NUMBERS = (
-    "memoryless", "sliding_window(longest=10)", "delta_mixture(units=3)", "reduced_bayes",
+    "memoryless", "sliding_window(longest=10)", "reduced_bayes",
     "bayes(runs=4, response_made=after)", "window_mixture(longest=10)", "kalman", "hgf",
 )  # fmt: skip
 ON_JARS = (
@@ -90,6 +90,13 @@ CASES = {
         )
         for name in names
     },
+    "delta_mixture(units=3), told the world": Case(
+        "delta_mixture(units=3)",
+        "estimate",
+        measurements,
+        {"volatility": 0.1, "outcome_noise": 0.5},
+        {"noise": {"Intercept": 1.0}},
+    ),
     "prior, jars": Case("prior", "choice", jars),
     "RL-DDM": Case(
         "q_learning(feedback=partial, rates=2)",

@@ -37,6 +37,8 @@ from effortful.fitting.sampling.start import first_slots
 
 _MAX_ROUNDS = 100
 _TOLERANCE = 0.01  # posterior standard deviations
+#: A mode on a kink, as a mixture's can be, is circled and never reached. This near it will do.
+_CIRCLING, _LAST_ROUNDS = 0.1, 20
 _LOCAL, _AVERAGED = 1e-3, math.sqrt(3)
 _HALVINGS = 12
 _SMOOTHING_ROUNDS = 6
@@ -103,6 +105,7 @@ class Search:
             len(self.layout.model.participants),
             *(levels for _, levels in self.factors.shapes),
         ]
+        steps = []
         for _ in range(_MAX_ROUNDS):
             self._own_step()
             before = self.spreads
@@ -112,9 +115,10 @@ class Search:
                 np.abs(new - old).max(initial=0.0)
                 for new, old in zip(self.spreads, before, strict=True)
             ]
-            if max(moved, *(shifts * np.sqrt(np.minimum(counts, max(counts[0], 100))))) < tolerance:
+            steps.append(max(moved, *(shifts * np.sqrt(np.minimum(counts, max(counts[0], 100))))))
+            if steps[-1] < tolerance:
                 return True
-        return False
+        return bool(np.median(steps[-_LAST_ROUNDS:]) < _CIRCLING)
 
     def _move_to_best_t0(self) -> None:
         """Put each participant who has several modes in the one with the most mass."""

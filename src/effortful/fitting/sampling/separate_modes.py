@@ -33,7 +33,7 @@ class Mode:
 
 
 def _edge(layout: Layout) -> str | None:
-    """The parameter to scan. Without lapses, or its own value for each person, it has one mode."""
+    """The parameter to scan, which must vary by person. Without lapses, t0 has one mode."""
     model = layout.model
     edges = [name for name, parameter in model.parameters.items() if parameter.edge]
     if edges and (edges[0], "Intercept") in model.people.effects:
