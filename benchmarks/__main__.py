@@ -8,6 +8,7 @@ from pathlib import Path
 NEEDS = {
     "against_hssm": "hssm",
     "against_stan": "cmdstanpy",
+    "against_pyhgf": "pyhgf",
     "models": None,
     "whole_fit": None,
     "learning": None,
