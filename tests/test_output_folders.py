@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from effortful._output import is_results, require_writable, whole_folder, written_files
+from effortful._output import is_results, require_writable, whole_folder
+from effortful._output.ownership import _owner
 from effortful.errors import InputError
 
 MARK = ".effortful.json"
@@ -24,6 +25,7 @@ OLD_FIT = {
 }
 HOLDING = """
 import sys, pathlib
+from effortful._output.ownership import _owner
 from effortful._output import whole_folder
 with whole_folder(pathlib.Path(sys.argv[1]), "fit", overwrite=True) as folder:
     (folder / "a.csv").write_text("first")
@@ -120,7 +122,7 @@ def test_a_file_that_cannot_be_moved_leaves_the_earlier_results_whole(out, monke
     with pytest.raises(InputError, match="The file is in use"):
         write(out, {"a.csv": "new", "two/b.csv": "new"})
     assert contents(out) == old | {"out-2/a.csv": "new", "out-2/two/b.csv": "new"}
-    assert written_files(out) == {out / name for name in old}
+    assert set(_owner(out)[1]) == set(old)
 
 
 def test_a_mark_cannot_name_files_outside_its_folder(tmp_path, out):
@@ -140,7 +142,7 @@ def test_a_damaged_mark_vouches_for_nothing(out, mark):
 
 def test_a_folder_from_before_marks_is_replaced_by_its_own_command(out):
     put(out, OLD_FIT | {"data.csv": "mine", ".effortful-abc123/out/a.csv": "killed"})
-    assert written_files(out) == {out / name for name in OLD_FIT}
+    assert set(_owner(out)[1]) == set(OLD_FIT)
     refused_at_once(out, "results of 'effortful fit'", "check")
     write(out, {"summary.csv": "new"})
     assert {file.name for file in out.glob("[!.]*")} == {"summary.csv", "data.csv"}

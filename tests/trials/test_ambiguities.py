@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from effortful import InputError, read_trials
+from effortful._output import whole_folder
 
 
 def save_each(frame, folder, name="{}.csv"):
@@ -175,6 +176,13 @@ def test_files_with_two_numbers(plain, tmp_path, pattern, people):
             read_trials(tmp_path)
     trials = read_trials(tmp_path, {} if people else {"participant": "file"})
     assert trials["participant"].nunique() == (people or 4)
+
+
+def test_a_studys_export_in_a_subfolder_is_read_and_results_are_not(tmp_path, simulate_people):
+    for command, seed in (("experiment export", 1), ("predict", 2)):
+        with whole_folder(tmp_path / command, command, overwrite=False) as folder:
+            simulate_people(2, 30, seed=seed).to_csv(folder / "trials.csv", index=False)
+    assert len(read_trials(tmp_path)) == 60
 
 
 def test_other_files_in_a_folder_are_counted_and_stop_nothing(plain, tmp_path, assert_same_trials):

@@ -2,7 +2,7 @@
 
 from effortful._output.files import whole_file, write_csv, write_json, write_netcdf
 from effortful._output.folders import whole_folder
-from effortful._output.ownership import is_results, require_writable, written_files
+from effortful._output.ownership import is_results, require_writable
 
 __all__ = [
     "is_results",
@@ -12,5 +12,4 @@ __all__ = [
     "write_csv",
     "write_json",
     "write_netcdf",
-    "written_files",
 ]

@@ -53,12 +53,9 @@ class Mark:
 def is_results(folder: Path) -> bool:
     """Whether a command wrote results or simulations here. A study's exported data are neither."""
     command, names = _owner(folder)
-    return bool(names) and command not in _WRITE_DATA
-
-
-def written_files(folder: Path) -> set[Path]:
-    """The files of such results. The folder may hold the user's own as well."""
-    return {folder / name for name in _owner(folder)[1]} if is_results(folder) else set()
+    if not names:  # it may be what is left of results from before folders were marked
+        return all((folder / name).exists() for name in ("report.html", "run.json"))
+    return command not in _WRITE_DATA
 
 
 def require_writable(target: Path, command: str, *, overwrite: bool, inputs: Inputs = ()) -> Mark:

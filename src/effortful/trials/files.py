@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from effortful._output.ownership import MARK
+from effortful._output import is_results
 from effortful.errors import InputError, counted, listing
 from effortful.trials import formats, names, sheets
 from effortful.trials.identity import in_natural_order
@@ -135,13 +135,8 @@ def _describes(file: Path, data: list[Path]) -> bool:
 def _outside_results(folder: Path, files: list[Path]) -> list[Path]:
     """The files that are not in a subfolder of earlier results."""
     inner = {parent for file in files for parent in file.relative_to(folder).parents[:-1]}
-    results = [folder / name for name in inner if _holds_results(folder / name)]
+    results = [folder / name for name in inner if is_results(folder / name)]
     return [file for file in files if not any(map(file.is_relative_to, results))]
-
-
-def _holds_results(folder: Path) -> bool:
-    from_before_marks = (folder / "report.html").exists() and (folder / "run.json").exists()
-    return (folder / MARK).exists() or from_before_marks
 
 
 def _alternatives(folder: Path, files: list[Path]) -> Iterator[list[Path]]:
@@ -210,7 +205,7 @@ def _resembles(sheet: Sheet, trials: Sheet) -> bool:
     header = sheet.header.names
     if not len(sheet.cells) or sheet.header.passed or recognise(header).is_log:
         return False
-    if _lists_people(sheet) or _holds_results(sheet.path.parent):
+    if _lists_people(sheet) or is_results(sheet.path.parent):
         return False
     responds = not {*names.KEY, *names.ACCURACY}.isdisjoint(map(simplified, header))
     return responds or len(header) == len(trials.header.names)
