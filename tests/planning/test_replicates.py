@@ -11,7 +11,7 @@ import effortful as ef
 from effortful.fitting.results.verdict import judge_laplace
 from effortful.planning import calibrate, plan, power, recover, replicates
 from effortful.planning.uniformity import Uniformity
-from effortful.report.planning.power import write_power
+from effortful.report.planning.power import summary, write_power
 from effortful.studies import learning
 
 ONE = ef.Jobs(1)
@@ -41,6 +41,25 @@ def test_power_and_recovery_match_the_information_in_a_trial():
     assert abs(row["bias"]) < 3 * row["bias_se"]
     assert row["coverage"] > 0.88
     assert np.isnan(row["correlation"])
+
+
+@pytest.mark.parametrize(
+    ("effect", "count", "said"),
+    [
+        (-2.0, 3, "3 replicates cannot tell whether"),
+        (
+            -2.0,
+            16,
+            "reaches 80% power at 2 people",
+        ),  # 16 of 16 is the fewest whose interval is above
+        (-0.01, 5, "does not reach 80%"),
+        (0.0, 3, "false positives"),
+    ],
+)
+def test_power_claims_only_what_its_interval_shows(effect, count, said):
+    found = power(simple(effect), 2, 40, replicates=count, jobs=ONE)
+    assert said in summary(found)[0]
+    assert len(found.enough(0.8)) == (count == 16)
 
 
 def test_each_persons_coefficients_are_recovered():

@@ -20,6 +20,7 @@ from effortful.cli import (
     learning,
     planning,
     questions,
+    simulation,
 )
 from effortful.errors import ConvergenceWarning, InputError, MisfitWarning, naming_flags
 from effortful.report.formats import saving_figures_as
@@ -48,7 +49,13 @@ def _group(name: str, description: str, **commands: Callable[..., object]) -> No
     app.add_typer(group, name=name)
 
 
-_group("simulate", "Simulate a study.", learning=learning.Simulate, inference=inference.simulate)
+_group(
+    "simulate",
+    "Simulate a study.",
+    learning=learning.Simulate,
+    inference=inference.simulate,
+    design=simulation.Simulate,
+)
 _group("analyze", "Analyse a study's data.", learning=learning.analyze, inference=inference.analyze)
 _group(
     "reproduce",

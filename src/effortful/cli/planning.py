@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from effortful.cli import checking, jobs, options, printing
 from effortful.cli.cohort import CohortOptions
-from effortful.cli.design import StudyOptions, term
+from effortful.cli.design import People, StudyOptions, Trials, candidate, term
 from effortful.errors import InputError, require_one_of
 from effortful.studies import STUDIES
 
@@ -41,21 +41,24 @@ class _Replicating(StudyOptions):
     ) -> Any:
         from effortful._output import whole_folder
 
-        inputs, where = (self.pilot, self.design), (self.workers, self.scheduler, self.keep_jobs)
-        output = whole_folder(self.out, analyse.__name__, overwrite=self.overwrite, inputs=inputs)
+        where, command = (self.workers, self.scheduler, self.keep_jobs), analyse.__name__
+        output = whole_folder(
+            self.out, command.replace("_", "-"), overwrite=self.overwrite, inputs=self.inputs()
+        )
         settings = {"replicates": self.replicates, "method": self.method, "seed": self.seed}
         with jobs.running(self.out, output, *where) as (runner, folder):
             result = analyse(*study, jobs=runner, **settings, **own)
             write(result, folder)
         return result
 
+    def inputs(self) -> list[Path | None]:
+        return [self.pilot, self.design]
+
 
 @dataclass(kw_only=True)
 class _OneSize(_Replicating):
-    people: Annotated[int | None, Option(metavar="N", help="People. [default: the pilot's]")] = None
-    trials: Annotated[
-        int | None, Option(metavar="N", help="Trials each. [default: the pilot's]")
-    ] = None
+    people: People = None
+    trials: Trials = None
 
 
 @app.command("recover")
@@ -65,11 +68,55 @@ class Recover(_OneSize):
 
     def __post_init__(self) -> None:
         from effortful import planning
-        from effortful.report.planning.recovery import summary, write_recovery
+        from effortful.report.planning.recovery import (
+            individual_differences,
+            summary,
+            write_recovery,
+        )
 
         result = self.run(planning.recover, write_recovery, self.plan(), self.people, self.trials)
         shown = ["level", "parameter", "term", "true", "bias", "rmse", "correlation", "coverage"]
-        _conclude(result, self.out, shown, [summary(result)[1]])
+        _conclude(result, self.out, shown, [summary(result)[1], *individual_differences(result)])
+
+
+@app.command("recover-models")
+@dataclass(kw_only=True)
+class RecoverModels(_OneSize):
+    """Find how often each model wins a comparison, when each is true.
+
+    The options describe what the models share. Each MODEL is a learner, or a name and its own
+    options, as in "collapsing: --collapse 1" or "earlier: --pilot results".
+    """
+
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="At least two.")]
+    replicates: Annotated[int, Option(metavar="N", help="Simulated studies of each model.")] = 100
+
+    def __post_init__(self) -> None:
+        from effortful import planning
+        from effortful.report.planning.model_recovery import summary, write_model_recovery
+
+        each = {name: own.plan_settings() for name, own in map(candidate, self.models)}
+        if len(each) < len(self.models):
+            raise InputError("Two of the models have the same name. Give each its own.")
+        shared = self.plan_settings()
+        for name in shared.keys() & {
+            "models",
+            "people",
+            "trials",
+            "replicates",
+            "method",
+            "seed",
+            "jobs",
+        }:
+            raise InputError(f"'{name}' is not a parameter, so it takes no formula.")
+        study = each, self.people, self.trials
+        result = self.run(planning.recover_models, write_model_recovery, *study, **shared)
+        printing.table(result.confusion.rename_axis(columns=None).reset_index(), digits=2)
+        _conclude(result, self.out, [], summary(result))
+
+    def inputs(self) -> list[Path | None]:
+        each = [self, *(own for _, own in map(candidate, self.models))]
+        return [path for own in each for path in (own.pilot, own.design)]
 
 
 @app.command("calibrate")
@@ -78,13 +125,21 @@ class Calibrate(_OneSize):
     """Test the sampler on data from the model's priors. The exit status is 3 if it fails."""
 
     method: options.Method = "nuts"
+    draws: Annotated[
+        int | None, Option(metavar="N", help="Draws in each chain. [default: as for fit]")
+    ] = None
 
     def __post_init__(self) -> None:
         from effortful import planning
         from effortful.report.planning.calibration import summary, write_calibration
 
         result = self.run(
-            planning.calibrate, write_calibration, self.plan(), self.people, self.trials
+            planning.calibrate,
+            write_calibration,
+            self.plan(),
+            self.people,
+            self.trials,
+            draws=self.draws,
         )
         _conclude(result, self.out, list(result.table), [summary(result)[1]], passed=result.passed)
 
@@ -137,7 +192,7 @@ class Power(CohortOptions, _Replicating):
         sizes = _counts("--people", self.people), _counts("--trials", self.trials)
         planned = self.plan() if self.study == "diffusion" else self.study
         result = self.run(planning.power, write_power, planned, *sizes, **own)
-        shown = ["test", "people", "trials", "power", "se", "not_converged", "failed"]
+        shown = ["test", "people", "trials", "power", "lower", "upper", "not_converged", "failed"]
         _conclude(result, self.out, shown, summary(result))
 
     def _refuse(self, group: type, described: str) -> None:
@@ -150,7 +205,7 @@ class Power(CohortOptions, _Replicating):
 def _conclude(
     result: "Replicated", out: Path, columns: list[str], lines: list[str], *, passed: bool = True
 ) -> None:
-    if not result.table.empty:
+    if columns and not result.table.empty:
         printing.table(result.table[columns])
     truth = getattr(result, "truth", None)
     if truth is not None and (assumed := int((truth["source"] == "typical").sum())):

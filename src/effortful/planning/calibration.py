@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from effortful._checks import whole
 from effortful._jit import Floats
 from effortful._jobs import Jobs
 from effortful.errors import InputError
@@ -31,6 +32,8 @@ from effortful.planning.uniformity import Uniformity
 DRAWS = 199
 #: The chance that a correct method fails, over all the quantities together.
 LEVEL = 0.05
+
+_MOST_DRAWS = 100_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,10 +56,17 @@ def calibrate(
     *,
     replicates: int = 200,
     method: str = "nuts",
+    draws: int | None = None,
     seed: int = 1,
     jobs: Jobs | None = None,
 ) -> Calibration:
-    """Test a method on data from the model's own priors. Arguments are as for ``recover``."""
+    """Test a method on data from the model's own priors. Arguments are as for ``recover``.
+
+    Args:
+        draws: In each chain. Ranks need fewer than a fit's default, which saves time. With this
+            set, a fit that does not converge is not repeated.
+    """
+    draws = None if draws is None else whole("draws", draws, DRAWS, _MOST_DRAWS)
     if plan.stated:
         raise InputError("Calibration draws its true values from the priors. State those instead.")
     size = plan.size(people, trials)
@@ -65,7 +75,7 @@ def calibrate(
     own = [(name, f"{label} of the first participant") for name, label in model.people.effects]
     names = [*terms[["parameter", "term"]].to_numpy(), *own, ("data", "log likelihood")]
     counts, settings, results = run(
-        partial(_replicate, plan), [size], replicates, method, seed, jobs
+        partial(_replicate, plan, draws), [size], replicates, method, seed, jobs
     )
 
     table = pd.DataFrame(names, columns=["parameter", "term"])
@@ -80,15 +90,16 @@ def calibrate(
         p=[test.p(column) if results else np.nan for column in ranks.T],
     )
     table["uniform"] = table["p"] >= LEVEL / len(table)
+    settings |= {"draws": draws} if draws else {}
     return Calibration(
         counts, settings | about(plan, model), table, listed.assign(rank=ranks.ravel())
     )
 
 
 def _replicate(
-    plan: Plan, people: int, trials: int, method: str, rng: np.random.Generator
+    plan: Plan, length: int | None, people: int, trials: int, method: str, rng: np.random.Generator
 ) -> dict[str, Any]:
-    model, true, fit = simulate_and_fit(plan, None, people, trials, method, rng)
+    model, true, fit = simulate_and_fit(plan, None, people, trials, method, rng, length)
     draws = _quantities(model, some_draws(fit.posterior, DRAWS, rng))
     return outcome(fit) | {"ranks": (draws < _quantities(model, true)).sum(axis=1)}
 

@@ -36,7 +36,10 @@ class Crossed:
             raise InputError(f"'{name}' cannot vary both within and between people. Choose one.")
         return cls(_cells(within), _cells(between))
 
-    def rows(self, people: int, trials: int) -> pd.DataFrame:
+    def including(self, predictors: list[str]) -> "Crossed":
+        return self
+
+    def rows(self, people: int, trials: int, rng: np.random.Generator) -> pd.DataFrame:
         for cells, count, noun in (
             (self.within, trials, "trials"),
             (self.between, people, "people"),
@@ -72,9 +75,12 @@ class Template:
 
     #: Sorted by participant, who are in order of their own predictors, and then by predictor.
     trials: pd.DataFrame
+    #: The rows that it was made from, with all their columns.
+    source: pd.DataFrame
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, predictors: list[str]) -> "Template":
+    def of(cls, source: pd.DataFrame, predictors: list[str]) -> "Template":
+        rows = source
         person = pd.factorize(rows["participant"])[0] if "participant" in rows else 0
         rows = rows.assign(participant=person)
         position = rows.groupby("participant").cumcount()
@@ -82,20 +88,13 @@ class Template:
         counters = {"trial": position + 1, "progress": position / last}
         rows = rows.assign(**{name: v for name, v in counters.items() if name not in rows})
 
-        kept = rows[["participant"]]
-        for name in predictors:
-            if (column := find_column(name, list(rows.columns))) is None:
-                raise InputError(
-                    f"The design has no column '{name}'. {choices(name, rows.columns)}"
-                )
-            kept[name] = rows[column]
-        kept = kept.dropna()
+        kept = rows[["participant"]].assign(**predictor_columns(rows, predictors)).dropna()
         if kept.empty:
             raise InputError("No row of the design has a value for every predictor.")
         order = sorted(set(predictors) - {"participant"}, key=lambda n: (kept[n].nunique(), n))
         between = [n for n in order if kept.groupby("participant")[n].nunique().max() == 1]
         kept = kept.sort_values([*between, "participant", *order], ignore_index=True)
-        return cls(kept.assign(participant=pd.factorize(kept["participant"])[0]))
+        return cls(kept.assign(participant=pd.factorize(kept["participant"])[0]), source)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -103,18 +102,35 @@ class Template:
         counts = np.bincount(self.trials["participant"])
         return len(counts), int(np.median(counts))
 
-    def rows(self, people: int, trials: int) -> pd.DataFrame:
+    def including(self, predictors: list[str]) -> "Template":
+        return self.of(self.source, list(dict.fromkeys([*self.trials, *predictors])))
+
+    def rows(self, people: int, trials: int, rng: np.random.Generator) -> pd.DataFrame:
         counts = np.bincount(self.trials["participant"])
-        chosen = _evenly(len(counts), people)
-        picks = (counts.cumsum() - counts)[chosen, None] + _evenly(counts[chosen, None], trials)
+        chosen = evenly(len(counts), people)
+        picks = (counts.cumsum() - counts)[chosen, None] + evenly(counts[chosen, None], trials)
         names = np.repeat(np.arange(1, people + 1), trials).astype("str")
         rows = self.trials.iloc[picks.ravel()].reset_index(drop=True).assign(participant=names)
-        for column in self.trials.select_dtypes("category"):
-            # A level that was one person's own, such as their session, is each copy's own too.
-            owners = self.trials.groupby(column, observed=True)["participant"].nunique()
-            if column.startswith("(") and len(counts) > 1 and owners.max() == 1:
-                rows[column] = rows[column].astype("str") + " of " + rows["participant"]
-        return rows
+        return own_levels(rows, self.trials)
+
+
+def predictor_columns(rows: pd.DataFrame, predictors: list[str]) -> pd.DataFrame:
+    found = {}
+    for name in predictors:
+        if (column := find_column(name, list(rows.columns))) is None:
+            others = [other for other in rows.columns if not other.startswith("(")]
+            raise InputError(f"The design has no column '{name}'. {choices(name, others)}")
+        found[name] = rows[column]
+    return pd.DataFrame(found, rows.index)
+
+
+def own_levels(rows: pd.DataFrame, source: pd.DataFrame) -> pd.DataFrame:
+    """A level that was one person's own, such as their session, is each copy's own too."""
+    for column in source.select_dtypes("category"):
+        owners = source.groupby(column, observed=True)["participant"].nunique()
+        if column.startswith("(") and source["participant"].nunique() > 1 and owners.max() == 1:
+            rows[column] = rows[column].astype("str") + " of " + rows["participant"]
+    return rows
 
 
 @dataclass(frozen=True)
@@ -127,12 +143,19 @@ class Items:
 
     @classmethod
     def of(
-        cls, count: int | None, factors: list[Factor], design: Crossed | Template, own: list[str]
+        cls,
+        count: int | None,
+        factors: list[Factor],
+        design: set[str] | pd.DataFrame,
+        own: list[str],
     ) -> "Items | None":
-        """For the factor called item, or else the only one that does not group people."""
+        """For the factor called item, or else the only one that does not group people.
+
+        ``design`` is a stated design's columns, or an existing study's predictors and factors.
+        """
         names = [":".join(factor) for factor in factors]
-        if isinstance(design, Crossed):
-            levelled = {"participant", *design.within, *design.between}
+        if isinstance(design, set):
+            levelled = {"participant", *design}
             names = [name for name in names if not levelled.issuperset(name.split(":"))]
             if count is None and (names or own):
                 raise InputError(
@@ -143,10 +166,10 @@ class Items:
         names = ["item"] if "item" in names else names
         if len(names) != 1:
             raise InputError("--items needs one factor of items in the formulas, as in (1 | item).")
-        if isinstance(design, Template):
-            column = column_of(names[0]) if column_of(names[0]) in design.trials else names[0]
-            values = design.trials.groupby(column, observed=True).nunique().max()
-            own = [name for name in values.index[values == 1] if design.trials[name].nunique() > 1]
+        if isinstance(design, pd.DataFrame):
+            column = column_of(names[0]) if column_of(names[0]) in design else names[0]
+            values = design.groupby(column, observed=True).nunique().max()
+            own = [name for name in values.index[values == 1] if design[name].nunique() > 1]
         return cls(column_of(names[0]), whole("items", count, 2, MAX_TRIALS), own)
 
     def assigned(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -162,6 +185,6 @@ class Items:
         return rows.assign(**{self.column: (turn % sizes * cells + cell + 1).astype("str")})
 
 
-def _evenly(length: int | Integers, count: int) -> Integers:
+def evenly(length: int | Integers, count: int) -> Integers:
     """``count`` positions spread evenly over ``length``."""
     return (2 * np.arange(count) + 1) * length // (2 * count)

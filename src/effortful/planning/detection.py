@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
 from effortful._checks import number, whole
 from effortful._jobs import Jobs
 from effortful.errors import InputError, listing, require_one_of
 from effortful.fitting.regression.selection import MAX_TRIALS
 from effortful.planning import studies
-from effortful.planning.plans import Plan, require_steady_scales
-from effortful.planning.replicates import Job, Replicated, about, run
+from effortful.planning.description import require_steady_scales
+from effortful.planning.plans import Plan
+from effortful.planning.replicates import Job, Replicated, about, run, wilson
 from effortful.studies import STUDIES, protocol_of
 
 Sizes = list[tuple[int, int]]
@@ -39,8 +39,11 @@ class Power(Replicated):
     truth: pd.DataFrame | None
 
     def enough(self, target: float = 0.8) -> pd.DataFrame:
-        """For each test and number of trials, the row with the fewest people that reach a power."""
-        reached = self.table[self.table["power"] >= target]
+        """For each test and number of trials, the row with the fewest people that reach a power.
+
+        The whole of its interval must do so, since a few lucky replicates show nothing.
+        """
+        reached = self.table[self.table["lower"] >= target]
         return reached.drop_duplicates(["test", "trials"]).reset_index(drop=True)
 
 
@@ -149,12 +152,11 @@ def _of_protocol(name: str, people: Any, trials: Any, cohort: dict[str, Any]) ->
 
 
 def _rates(tests: pd.DataFrame) -> pd.DataFrame:
-    """The interval is Wilson's, which stays honest at a rate of 0 or 1, where ``se`` is zero."""
     rows = []
     for name, own in tests.groupby("test", sort=False):
         for size, cell in own.groupby(["people", "trials"]):
             hits, n = int(cell["detected"].sum()), len(cell)
-            rate, interval = hits / n, binomtest(hits, n).proportion_ci(method="wilson")
+            rate, interval = hits / n, wilson(hits, n)
             problems = [int((cell["status"] == s).sum()) for s in ("not converged", "failed")]
             se = (rate * (1 - rate) / n) ** 0.5
             rows.append([name, *size, rate, se, *interval, hits, n, *problems])

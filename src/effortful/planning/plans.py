@@ -1,8 +1,5 @@
 """A planned study: its model, its design and the population that takes part."""
 
-import os
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from effortful._checks import number, whole
-from effortful.errors import InputError, require_one_of
+from effortful._checks import whole
+from effortful.errors import InputError
 from effortful.fitting.checking.population import draw_prior, draw_stated
 from effortful.fitting.checking.simulation import Simulated, simulate
-from effortful.fitting.regression.grouping import column_of
+from effortful.fitting.regression.history import STEP
 from effortful.fitting.regression.limits import DEADLINE, LONGEST, stated_deadline
 from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.options import ANSWER
@@ -22,10 +19,11 @@ from effortful.fitting.regression.preparation import columns_used, settled
 from effortful.fitting.regression.priors import build_priors
 from effortful.fitting.regression.selection import MAX_TRIALS, select, typed
 from effortful.fitting.regression.specification import Specification
-from effortful.fitting.result import Fit, load
-from effortful.fitting.results.new_trials import Rows, read_rows
-from effortful.planning.designs import Crossed, Items, Levels, Template
-from effortful.planning.settings import planned_model, uses_match
+from effortful.learners.learning_model import BEHAVIOUR
+from effortful.planning.designs import Items, Template
+from effortful.planning.learner import guesses, task
+from effortful.planning.sequences import SCORED, Sequences
+from effortful.planning.settings import Design, uses_match
 from effortful.planning.truth import Values, resolve
 from effortful.trials.record import Record
 
@@ -37,7 +35,7 @@ class Plan:
     """Made by ``plan``."""
 
     specification: Specification
-    design: Crossed | Template
+    design: Design
     items: Items | None
     stated: Values
     pilot: Values
@@ -46,29 +44,62 @@ class Plan:
 
     def size(self, people: Any, trials: Any) -> tuple[Any, Any]:
         """The size as given, or else that of the pilot or design file."""
-        own = self.design.size if isinstance(self.design, Template) else (None, None)
+        own = self.design.size if isinstance(self.design, Template | Sequences) else (None, None)
         size = own[0] if people is None else people, own[1] if trials is None else trials
         if size[0] is None or size[1] is None:
             raise InputError("Say how many people and trials there are (--people, --trials).")
         return size
 
-    def model(self, people: int, trials: int) -> Model:
-        """The model at one size, with placeholders for the responses."""
+    def rows(
+        self, people: int, trials: int, rng: np.random.Generator | None = None
+    ) -> pd.DataFrame:
+        """The trials at one size, with placeholders for the responses, and any fresh outcomes."""
         count = whole("people", people, 1, MAX_TRIALS) * whole("trials", trials, 1, MAX_TRIALS)
         whole("people × trials", count, 2, MAX_TRIALS)
-        asked, rows = (
-            self.specification,
-            self.design.rows(people, trials).assign(rt=1.0, response=1.0),
-        )
-        formulas = asked.parsed
+        asked = self.specification
+        rows = self.design.rows(people, trials, rng or np.random.default_rng(0))
         rows = self.items.assigned(rows) if self.items else rows
         if ANSWER not in rows and asked.options and uses_match(asked):
-            rows[ANSWER] = np.random.default_rng(0).permutation(count) % len(asked.options)
+            rows[ANSWER] = np.random.default_rng(0).permutation(len(rows)) % len(asked.options)
+        placeholders = pd.DataFrame(guesses(asked.model, asked.options, len(rows)))
+        if SCORED in rows:
+            return rows.assign(**placeholders.where(rows[SCORED], rows[list(BEHAVIOUR)]))
+        return rows.assign(**placeholders, **{SCORED: True})
+
+    def model_of(self, rows: pd.DataFrame) -> Model:
+        """The model of these trials, with the responses that they have."""
+        asked, formulas = self.specification, self.specification.parsed
         predictors, factors = columns_used(formulas, asked)
-        data = select(rows, predictors, factors, Record()).join(rows.filter([DEADLINE, LONGEST]))
+        shown = rows[rows[SCORED]].drop(columns=SCORED)
+        data = select(shown, predictors, factors, Record()).join(rows.filter([DEADLINE, LONGEST]))
         if asked.deadline not in (None, DEADLINE):
             asked = replace(asked, deadline=stated_deadline(asked.deadline, data, rows))
-        return settled(asked, formulas, typed(data, predictors, factors), True, Record())
+        if not asked.model.responses.timed:
+            data["rt"] = np.nan
+        if not asked.learner:
+            return settled(asked, formulas, typed(data, predictors, factors), True, Record())
+        data = typed(data.assign(**{STEP: data.index}), predictors, factors)
+        met = task(rows, asked.model, asked.options, asked.learner.restarts)
+        return settled(asked, formulas, data, True, Record(), met)
+
+    def model(self, people: int, trials: int) -> Model:
+        """The model at one size, before any true values are chosen."""
+        return self.unanswered(self.rows(people, trials))
+
+    def unanswered(self, rows: pd.DataFrame) -> Model:
+        """The model of trials whose responses are placeholders.
+
+        Signals give default priors and typical slopes their scale. So where they depend on what
+        people do, typical people replace the placeholders.
+        """
+        model = self.model_of(rows)
+        if not (model.learner and model.learner.responds):
+            return model
+        typical = resolve(model, {}, {}, vary=False).set_index(["parameter", "term"])["low"]
+        rng = np.random.default_rng(0)
+        people = draw_stated(model, lambda *term: typical[term], rng)
+        _, (rt,), (response,) = simulate(model, people, model.history, rng)
+        return self.model_of(answered(rows, model.with_outcomes(rt, response)))
 
     def truth(self, model: Model, *, vary: bool) -> pd.DataFrame:
         """The true values, as ``truth.resolve`` gives them, once they are known to work."""
@@ -90,7 +121,12 @@ class Plan:
         def value(*term: str) -> float:
             return rng.uniform(ranges[term]["low"], ranges[term]["high"])  # type: ignore[index]
 
-        limits = {name: parameter.range for name, parameter in model.parameters.items()}
+        limits = {
+            name: parameter.range
+            for name, parameter in model.parameters.items()
+            if name in model.response_model.all_parameters
+            or self.specification.links[name] == "identity"
+        }
         for _ in range(_TRIES):
             drawn = draw_stated(model, value, rng) if ranges else draw_prior(model, 1, rng)
             simulated = simulate(model, drawn, model.history, rng, self.unmodelled)
@@ -112,106 +148,22 @@ class Plan:
         self, people: int, trials: int, truth: pd.DataFrame | None, rng: np.random.Generator
     ) -> tuple[Model, xr.Dataset]:
         """One simulated study, ready to fit, and the true values behind it."""
-        model = self.model(people, trials)
+        return self.answer(self.rows(people, trials, rng), truth, rng)
+
+    def answer(
+        self, rows: pd.DataFrame, truth: pd.DataFrame | None, rng: np.random.Generator
+    ) -> tuple[Model, xr.Dataset]:
+        """The same, on these trials."""
+        model = self.unanswered(rows)
         drawn, (_, (rt,), (response,)) = self.population(model, truth, rng)
         if np.isnan(response).all():
             raise InputError("Every simulated trial timed out.")
         return model.with_outcomes(rt, response), drawn
 
 
-def plan(
-    pilot: Fit | str | os.PathLike[str] | None = None,
-    *,
-    within: Levels | None = None,
-    between: Levels | None = None,
-    between_items: Levels | None = None,
-    items: int | None = None,
-    options: int | None = None,
-    design: Rows | None = None,
-    truth: Mapping[str, Any] | None = None,
-    **model: Any,
-) -> Plan:
-    """Describe a study, for ``recover``, ``calibrate`` and ``power``.
-
-    Args:
-        pilot: A fit, or its path. Its model, design and posterior means serve wherever no others
-            are given.
-        within: The levels of each predictor that changes from trial to trial. The first is the
-            reference. ``trial`` (from 1) and ``progress`` (from 0 to 1) are always there.
-        between: The same for predictors that differ between people.
-        between_items: The same for predictors that differ between items.
-        items: How many items the formulas' ``(... | item)`` has. Everyone meets them in turn.
-        options: How many there are to choose from, in a model that has them. The default is 2.
-        design: Instead of levels, a table or CSV file with a row for each trial.
-        truth: True values by parameter and term, named and scaled as in ``Fit.summary``, such as
-            ``{"drift": {"condition[hard]": -0.3, "sd(Intercept)": (0.2, 0.4)}}``. A pair is a
-            range, drawn from anew for each replicate. For a parameter that the model fixes, one
-            number makes the data differ from the model: ``{"drift_sd": 1.0}``.
-        model: The formulas, ``model``, ``links``, ``priors``, ``correlations``, ``deadline``,
-            ``rt_range`` and ``lapse_window`` of ``effortful.fit``. The lapse window defaults to the
-            deadline, or else 5 s, so that it never depends on the simulated data.
-    """
-    pilot = pilot if pilot is None or isinstance(pilot, Fit) else load(pilot)
-    has_levels = bool(within or between or between_items)
-    if design is not None and has_levels:
-        raise InputError("Give a design file, or the predictors' levels, but not both.")
-    copied = pilot if design is None and not has_levels else None
-    specification = planned_model(pilot, model, options, copied is not None)
-    predictors, factors = columns_used(specification.parsed, specification)
-    layout: Crossed | Template = Crossed.of(
-        {**(between_items or {}), **(within or {})}, between or {}
-    )
-    if design is not None:
-        used = [*predictors, *(name for factor in factors for name in factor)]
-        used += [specification.deadline] if isinstance(specification.deadline, str) else []
-        layout = Template.of(read_rows(design, used), used)
-    elif copied:
-        others = copied.model.data.columns.intersection(
-            [ANSWER, DEADLINE, LONGEST, *(column_of(":".join(factor)) for factor in factors)]
-        )
-        layout = Template.of(copied.model.data, [*predictors, *others])
-    item_plan = Items.of(items, factors, layout, list(between_items or {}))
-
-    stated, unmodelled = {}, {}
-    for name, given in (truth or {}).items():
-        require_one_of("A true value's parameter", name, specification.parameters)
-        if isinstance(given, Mapping) == (name in specification.fixed):
-            form = f"{name}=VALUE" if name in specification.fixed else f"{name}:Intercept=VALUE"
-            raise InputError(
-                "True values go by term for an estimated parameter, and alone for a fixed one. "
-                f"Write this one as {form}."
-            )
-        if isinstance(given, Mapping):
-            stated[name] = dict(given)
-        else:
-            unmodelled[name] = number(
-                f"The true {name}", given, *specification.parameters[name].range[:2]
-            )
-    estimates = _estimates(pilot, specification) if pilot else {}
-    return Plan(specification, layout, item_plan, stated, estimates, unmodelled)
-
-
-def require_steady_scales(specification: Specification) -> None:
-    """A coefficient must mean the same in studies of different sizes."""
-    for name, formula in specification.estimated.items():
-        if re.search(r"\bpoly\s*\(", formula) and "raw" not in formula:
-            raise InputError(
-                f"{name}: the columns of poly() shrink as a study grows, so its coefficients do "
-                "not carry over to another size. Write the powers out, as x + I(x**2)."
-            )
-
-
-def _estimates(pilot: Fit, specification: Specification) -> Values:
-    """The pilot's posterior means, for the parameters whose formula and link are unchanged."""
-    if pilot.verdict.status == "not converged":
-        raise InputError("The pilot's fit did not converge, so its estimates cannot be used.")
-    require_steady_scales(specification)
-    fitted = pilot.model.specification
-    return {
-        name: dict(zip(rows["term"], rows["mean"], strict=True))
-        for name, rows in pilot.summary().groupby("parameter")
-        if fitted.model.name == specification.model.name
-        and str(fitted.formulas[name]).replace(" ", "")
-        == str(specification.formulas[name]).replace(" ", "")
-        and fitted.links[name] == specification.links[name]
-    }
+def answered(rows: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """The trials with the responses of a model that was made from them."""
+    at = model.steps if model.learner else np.flatnonzero(rows[SCORED])
+    behaviour = model.data[list(BEHAVIOUR)].set_axis(at).reindex(rows.index)
+    own = behaviour.where(rows[SCORED], rows[list(BEHAVIOUR)])
+    return rows.assign(**own, **{SCORED: rows.index.isin(at)})

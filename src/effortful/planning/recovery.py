@@ -54,17 +54,26 @@ def recover(
     job = partial(_replicate, plan, truth)
     counts, settings, results = run(job, [size], replicates, method, seed, jobs)
 
+    fitted = counts.loc[list(results), ["replicate", "status"]]
+    estimates = fitted.merge(labels(model, truth), how="cross")
+    estimates[_VALUES] = np.reshape([r["values"] for r in results.values()], (-1, len(_VALUES)))
+    return Recovery(counts, settings | about(plan, model), _measures(estimates), truth, estimates)
+
+
+def labels(model: Model, truth: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of ``every_value``: the group's terms, and then each person's own."""
+    group = [("group", *term, None) for term in truth[_KEYS[1:]].to_numpy()]
     own = [
         ("participant", name, label, model.regressions[name].link, person)
         for name, label in model.people.effects
         for person in model.participants
     ]
-    group = [("group", *term, None) for term in truth[_KEYS[1:]].to_numpy()]
-    labels = pd.DataFrame(group + own, columns=[*_KEYS, "participant"])
-    fitted = counts.loc[list(results), ["replicate", "status"]]
-    estimates = fitted.merge(labels, how="cross")
-    estimates[_VALUES] = np.reshape([r["values"] for r in results.values()], (-1, len(_VALUES)))
-    return Recovery(counts, settings | about(plan, model), _measures(estimates), truth, estimates)
+    return pd.DataFrame(group + own, columns=[*_KEYS, "participant"])
+
+
+def every_value(model: Model, draws: xr.Dataset) -> Floats:
+    """[value, chain, draw]."""
+    return np.concatenate([coefficient_draws(model, draws)[1], *own_draws(model, draws)])
 
 
 def own_draws(model: Model, posterior: xr.Dataset) -> list[Floats]:
@@ -83,10 +92,7 @@ def own_draws(model: Model, posterior: xr.Dataset) -> list[Floats]:
 
 def _replicate(plan: Plan, truth: pd.DataFrame, *settings: Any) -> dict[str, Any]:
     model, true, fit = simulate_and_fit(plan, truth, *settings)
-    values, draws = (
-        np.concatenate([coefficient_draws(model, source)[1], *own_draws(model, source)])
-        for source in (true, fit.posterior)
-    )
+    values, draws = (every_value(model, source) for source in (true, fit.posterior))
     table = describe(draws, diagnose=False).assign(true=values.ravel())
     return outcome(fit) | {"values": table[_VALUES].to_numpy()}
 

@@ -1,7 +1,9 @@
 """What every report of simulated replicates says and writes."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from effortful._output import write_csv, write_json
@@ -32,7 +34,7 @@ def write_replicated(
     if not problems.empty:
         text = "replicates.csv lists them all." if len(problems) > _MOST_NOTES else ""
         sections.append(Section("Replicates with problems", text, table=problems[:_MOST_NOTES]))
-    write_sections(folder, title, [*sections, _settings(result)], banners)
+    write_sections(folder, title, [*sections, *_settings(result.settings)], banners)
 
 
 def truth_section(truth: pd.DataFrame) -> Section:
@@ -42,7 +44,9 @@ def truth_section(truth: pd.DataFrame) -> Section:
         "what you know, by --truth or --pilot."
     )
     natural = [
-        " to ".join(dict.fromkeys(f"{v:.3g}" for v in to_natural(row.scale, row[4:6])))
+        " to ".join(
+            dict.fromkeys(f"{v:.3g}" for v in to_natural(row.scale, np.array([row.low, row.high])))
+        )
         if row.term == "Intercept"
         else ""
         for row in truth.itertuples()
@@ -50,19 +54,33 @@ def truth_section(truth: pd.DataFrame) -> Section:
     return Section("True values", text, table=truth.assign(**{"in natural units": natural}))
 
 
-def _settings(result: Replicated) -> Section:
-    settings = result.settings
-    model = dict(settings.get("model", {}))
-    rows = {
-        name: f"{f} ({model['links'][name]} link)" if isinstance(f, str) else f"fixed at {f:g}"
-        for name, f in model.get("formulas", {}).items()
-    }
-    rows |= {f"{name} in the data": v for name, v in settings.get("unmodelled", {}).items()}
-    rows |= {n: v for n, v in model.items() if v and n not in ("formulas", "links", "scale")}
-    rows |= settings.get("cohort", {})
+def rate(share: float, lower: float, upper: float) -> str:
+    return f"{share:.0%}; 95% interval {lower:.0%} to {upper:.0%}"
+
+
+def model_section(title: str, about: dict[str, Any]) -> Section:
+    model = about["model"]
+    rows = {n: model[n] for n in ("model", "learner") if model[n]}
     rows |= {
-        n: settings[n] for n in ("items", "method", "alpha", "replicates", "seed") if n in settings
+        name: f"{f} ({model['links'][name]} link)" if isinstance(f, str) else f"fixed at {f:g}"
+        for name, f in model["formulas"].items()
     }
-    return Section(
-        "Settings", table=pd.DataFrame({"setting": list(rows), "value": map(str, rows.values())})
-    )
+    rows |= {f"{name} in the data": v for name, v in about["unmodelled"].items()}
+    rows |= {n: v for n, v in model.items() if v and n not in ("formulas", "links", "scale")}
+    return _listed(title, rows)
+
+
+def _settings(settings: dict[str, Any]) -> list[Section]:
+    """A study's own model, if it has just one, and then its design and how it was run."""
+    planned = next(iter(settings.get("models", {}).values()), settings)
+    rows = planned.get("design", {}) | settings.get("cohort", {})
+    rows |= {
+        n: settings[n] for n in ("method", "draws", "alpha", "replicates", "seed") if n in settings
+    }
+    model = [model_section("The model", settings)] if "model" in settings else []
+    return [*model, _listed("Settings", rows)]
+
+
+def _listed(title: str, rows: dict[str, Any]) -> Section:
+    table = pd.DataFrame({"setting": list(rows), "value": map(str, rows.values())})
+    return Section(title, table=table)
