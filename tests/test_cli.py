@@ -17,6 +17,9 @@ OUTPUTS = {
     "summary.csv",
     "conditions.csv",
     "participants.csv",
+    "people.csv",
+    "reliability.csv",
+    "priors.csv",
     "posterior.nc",
     "run.json",
 }
@@ -37,7 +40,7 @@ def test_fit_writes_every_output(run, data, tmp_path):
     )  # fmt: skip
     assert status == 0
     assert "Converged." in printed
-    assert {file.name for file in out.iterdir()} == OUTPUTS
+    assert {file.name for file in out.iterdir()} == OUTPUTS | {"contrasts.csv"}
     settings = json.loads((out / "run.json").read_text())
     assert (settings["seed"], settings["converged"], settings["model"]["formulas"]["t0"]) == (
         3,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from effortful import changepoint as changepoint
     from effortful import diffusion as diffusion
+    from effortful import figures as figures
     from effortful import learning as learning
     from effortful import planning as planning
     from effortful import studies as studies
@@ -47,7 +48,7 @@ _HOMES = {
     "read_trials": "trials.choices",
     "write_report": "report.fits.fit",
 }
-_SUBPACKAGES = ("changepoint", "diffusion", "learning", "planning", "studies")
+_SUBPACKAGES = ("changepoint", "diffusion", "figures", "learning", "planning", "studies")
 
 
 def __getattr__(name: str) -> Any:

@@ -78,7 +78,7 @@ def test_rejected_rows_stay_only_where_they_are_history():
     trials = read(small(catch=[1, 0, 1, 0, 0, 1]), keep={"catch": 0})
     assert trials["outcome"].tolist() == [12, 30, 31, 29]
     assert trials["used"].tolist() == [True, False, True, True]
-    assert trials.attrs["effortful"]["left_out"] == {"not kept, by the value of catch": 2}
+    assert trials.attrs["effortful"]["left_out"] == {"not kept, since catch is not 0": 2}
     assert_frame_equal(read_inferences(trials)[TIDY], trials[TIDY])
 
 

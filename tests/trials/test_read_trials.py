@@ -81,7 +81,7 @@ def test_mapping_and_keep(read):
     columns = {"participant": "who", "rt": "T", "response": "ok", "part": "block"}
     trials = read(text, columns=columns, keep={"part": "test"})
     assert list(trials["rt"]) == [0.5, 0.7]
-    assert left_out(trials) == {"not kept, by the value of part": 1}
+    assert left_out(trials) == {"not kept, since part is not test": 1}
     assert list(read(CLEAN, keep={"level": ["1.50"]})["rt"]) == [0.75]
 
 

@@ -25,7 +25,8 @@ def check(
     fit: SavedFit,
     out: options.OptionalOut = None,
     by: Annotated[
-        list[str] | None, Option(metavar="PREDICTOR", help="Split by this predictor. Repeatable.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Split by a predictor, or another column. Repeatable."),
     ] = None,
     participant: Annotated[
         list[str] | None,
@@ -40,7 +41,7 @@ def check(
     """Set a fit's data beside data simulated from its posterior and its priors."""
     from effortful._output import whole_folder
     from effortful._progress import stage
-    from effortful.report.fits.check import write_check
+    from effortful.report.fits.check import question, write_check
     from effortful.report.fits.predictions import headline
 
     out = out or options.unused_folder("effortful-check", overwrite)
@@ -51,8 +52,10 @@ def check(
                 loaded.check(by, prior=p, replicates=replicates, seed=seed) for p in (False, True)
             )
         with stage("Writing the report", True):
-            write_check(loaded, posterior, prior, folder, participant or ())
+            write_check(loaded, str(fit), posterior, prior, folder, participant or ())
+    typer.echo(f"\n{question(loaded, str(fit), posterior)}")
     printing.table(headline(posterior))
+    typer.echo(f"\n{posterior.verdict}")
     printing.report(out)
 
 
@@ -73,13 +76,13 @@ def compare(
     """Rank fits by how well they predict trials or people that are left out (PSIS-LOO)."""
     from effortful._output import whole_folder
     from effortful.fitting import comparison
-    from effortful.report.fits.comparison import write_comparison
+    from effortful.report.fits.comparison import question, write_comparison
 
     out = out or options.unused_folder("effortful-comparison", overwrite)
     with whole_folder(out, "compare", overwrite=overwrite, inputs=fits) as folder:
         result = comparison.compare(fits, by, progress=True)
         write_comparison(result, folder)
-    typer.echo(f"\n{result}")
+    typer.echo(f"\n{question(result)}\n\n{result}")
     printing.report(out, converged=(result.table["status"] != "not converged").all())
 
 
@@ -94,6 +97,7 @@ def contrast(
     """Give differences between conditions, in natural units."""
     from effortful._output import whole_folder, write_csv
     from effortful.errors import InputError
+    from effortful.fitting.results.contrasts import WHICH_CONTRASTS
     from effortful.report.fits.fit import readable_contrasts
 
     loaded = load_fit(fit)
@@ -106,7 +110,11 @@ def contrast(
     if out:
         with whole_folder(out, "contrast", overwrite=overwrite, inputs=[fit]) as folder:
             write_csv(table, folder / "contrasts.csv")
-    printing.table(readable_contrasts(loaded, table))
+    typer.echo(
+        f"Each condition of {fit} minus its baseline, for the median participant, with its 95% "
+        f"interval and the chance that it is positive. {'' if condition else WHICH_CONTRASTS}"
+    )
+    printing.table(readable_contrasts(loaded, table), most=None)
 
 
 @app.command()
@@ -129,9 +137,17 @@ def predict(
         whole_folder(out, "predict", overwrite=overwrite, inputs=[fit, trials]) as folder,
         stage("Simulating", True),
     ):
-        simulated = load_fit(fit).predict(trials, draws=draws, seed=seed)
+        loaded = load_fit(fit)
+        simulated = loaded.predict(trials, draws=draws, seed=seed)
         write_csv(simulated, folder / "predictions.csv")
     typer.echo(f"Simulated {len(simulated):,} trials: {out / 'predictions.csv'}")
+    for name, grouping in loaded.model.groupings.items():
+        if grouping.effects and name in simulated:
+            levels = simulated[name].drop_duplicates()
+            new = int((~levels.isin(grouping.levels)).sum())
+            typer.echo(f"  By {name}: {len(levels) - new:,} that were fitted, and {new:,} new.")
+        elif grouping.effects:
+            typer.echo(f"  No column names the {name}, so these are the median {name}'s.")
 
 
 def load_fit(path: Path) -> "Fit":

@@ -1,5 +1,6 @@
 """``effortful fit`` and ``effortful demo``."""
 
+import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,7 @@ class FitCommand(ModelOptions):
     estimates one value for everyone. Any other number, such as 1.0, fixes the parameter.
     """
 
+    context: typer.Context
     files: options.Files
     out: options.Out
     column: options.Columns = None
@@ -58,6 +60,7 @@ class FitCommand(ModelOptions):
                 options.read(self.files, *how, kind=reads, participants=self.participants),
                 folder,
                 "",
+                self.context.obj,
                 settings,
                 method=self.method,
                 chains=self.chains,
@@ -92,13 +95,18 @@ def demo(
         learning = "1 + trial + (1 + trial | participant)"
         formulas = {"drift": learning, "threshold": learning, "collapse": "1"}
         result = _fit_and_write(
-            read_trials(trials, keep={"block": 1}), folder, note, formulas, seed=seed
+            read_trials(trials, keep={"block": 1}), folder, note, ["demo"], formulas, seed=seed
         )
     _conclude(result, out)
 
 
 def _fit_and_write(
-    trials: "pd.DataFrame", folder: Path, note: str, model: dict[str, Any], **settings: Any
+    trials: "pd.DataFrame",
+    folder: Path,
+    note: str,
+    typed: list[str],
+    model: dict[str, Any],
+    **settings: Any,
 ) -> "Fit":
     from effortful._progress import stage
     from effortful.fitting import estimate
@@ -109,7 +117,9 @@ def _fit_and_write(
     with stage("Writing the report", True):
         from effortful.report.fits.fit import write_outputs
 
-        write_outputs(result, folder, note=note)
+        seeded = any(word.partition("=")[0] == "--seed" for word in typed)
+        words = ["effortful", *typed, *([] if seeded else ["--seed", str(result.run["seed"])])]
+        write_outputs(result, folder, note=note, command=shlex.join(words))
     return result
 
 

@@ -93,7 +93,11 @@ def main(arguments: list[str] | None = None) -> None:
         with warnings.catch_warnings():
             for verdict in (ConvergenceWarning, MisfitWarning):  # commands print these last
                 warnings.simplefilter("ignore", verdict)
-            app(arguments, prog_name="effortful")
+            app(
+                arguments,
+                prog_name="effortful",
+                obj=sys.argv[1:] if arguments is None else arguments,
+            )
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

@@ -12,6 +12,7 @@ from scipy.special import ndtri, stdtrit
 from effortful._display import Shown
 from effortful._preference import is_clear
 from effortful._progress import part
+from effortful._wording import probability, with_probabilities
 from effortful.errors import InputError, counted, listing, require_one_of
 from effortful.fitting.checking.loo import UNITS
 from effortful.fitting.checking.shares import Shares, model_shares
@@ -55,7 +56,7 @@ class Comparison(Shown):
 
     def _on_prediction(self, best: pd.Series, second: pd.Series) -> str:
         whom = " a new participant" if self.shares else ""
-        lead = f"{-second['difference']:,.1f} (SE {second['difference_se']:,.1f})"
+        lead = f"{-second['difference']:,.1f} (SE {second['difference_se']:,.1f}) in elpd"
         if self.preferred is not None:
             return f"'{best['model']}' predicts{whom} best. It leads '{second['model']}' by {lead}."
         return (
@@ -67,12 +68,11 @@ class Comparison(Shown):
         if self.shares:
             top = self.table.loc[self.table["protected_exceedance"].idxmax()]
             share = "{share:.0%} of people ({share_lower:.0%} to {share_upper:.0%})".format(**top)
-            chance = top["protected_exceedance"]
-            size = "over 0.999" if chance > 0.999 else f"{chance:.3f}"
+            size = probability(top["protected_exceedance"])
             lead = "is the commonest" if self.commonest else "is not clearly the commonest"
             yield (
                 f"'{top['model']}' {lead}: it has {share}, and a protected exceedance probability "
-                f"of {size}."
+                f"{size if size[0] in '<>' else f'of {size}'}."
             )
 
     @property
@@ -102,10 +102,10 @@ class Comparison(Shown):
                     "where its elpd is probably too high."
                 )
         if self.table["unreliable"].any():
-            second = self.table.iloc[1]
+            best, second = self.table.iloc[0], self.table.iloc[1]
             notes.append(
                 f"On the {self.by}s that are reliable in every model, '{second['model']}' differs "
-                f"from the best by {second['reliable_difference']:,.1f}."
+                f"from '{best['model']}' by {second['reliable_difference']:,.1f}."
             )
         return notes
 
@@ -118,13 +118,14 @@ class Comparison(Shown):
         return list(others.loc[~is_clear(-others["difference"], margin), "model"])
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
+        table = with_probabilities(self.table)
         rounded = {
             name: v.map(
                 ("{:.2f}" if self.shares and name in self.shares.table else "{:.1f}").format
             )
-            for name, v in self.table.select_dtypes("float").items()
+            for name, v in table.select_dtypes("float").items()
         }
-        return "\n".join([self.conclusion, *self.cautions]), self.table.assign(**rounded)
+        return "\n".join([self.conclusion, *self.cautions]), table.assign(**rounded)
 
 
 def compare(

@@ -157,12 +157,14 @@ class Fit(Shown):
         """Set the data beside data simulated from the posterior, or from the ``prior``.
 
         Args:
-            by: The predictors that define the conditions. By default, as many as fit on a page.
+            by: The predictors, or other columns with few values, that define the conditions. By
+                default, as many predictors as fit on a page.
             replicates: Data sets to simulate: 200, or fewer past 60,000 trials.
             seed: By default, the fit's own.
         """
         seed = self.run["seed"] if seed is None else seed
-        return check(self.model, None if prior else self.posterior, by, replicates, seed)
+        draws = None if prior else self.posterior
+        return check(self.model, draws, by, replicates, seed, self.record.bounds)
 
     def signals(self, *, draws: int = 400, progress: bool | None = None) -> pd.DataFrame:
         """Each of the learner's signals on each trial, as regressors for fMRI or pupil data.

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from effortful.report.formats import FORMAT
-from effortful.report.page import DOUBLE_COLUMN
+from effortful.report.page import DOUBLE_COLUMN, house_style
 
 FOLDER = "figures"
 
@@ -41,6 +41,7 @@ class Gallery:
     def add(self, figure: Figure | None, name: str) -> Image | None:
         if figure is None:
             return None
+        _fix_layout(figure)
         url, file = embedded(figure), ""
         if self._folder:
             file = f"{FOLDER}/{self._unused(name)}.{FORMAT.get()}"
@@ -65,9 +66,15 @@ def embedded(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
+@house_style()
+def _fix_layout(figure: Figure) -> None:
+    """Once for both files, since it is most of the work of drawing."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
 def _save(figure: Figure, path: Path) -> None:
-    """The figure has been drawn once, so its layout, which is most of the work, is kept."""
-    figure.set_layout_engine(None)
     for ax in figure.axes:
         for marks in (*ax.lines, *ax.collections):
             marks.set_rasterized(marks.get_rasterized() or _count(marks) > _MOST_MARKS)

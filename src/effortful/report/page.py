@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,6 +46,7 @@ _STYLE: Any = {
     **{f"{axis}tick.labelsize": 6.5 for axis in "xy"},
     **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    "text.hinting": "none",  # so that text is as wide on the page as in the saved file
     "text.parse_math": False,  # labels hold users' text, which may contain dollar signs
     # Text stays text, so that it can be edited.
     "pdf.fonttype": 42,
@@ -78,17 +80,23 @@ class StyledFigure(Figure):
         return image.getvalue()
 
 
-def panels(count: int, height: float = 2.5, across: int = 4) -> tuple[Figure, list[Axes]]:
-    """A figure with ``count`` panels, in rows of nearly equal length.
+def panels(
+    count: int, height: float = 2.5, across: int = 4, *, even: bool = True, wide: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A figure with ``count`` panels, in rows of at most ``across``.
 
-    One panel fills a journal's single column, and any other number its double column. ``height``
-    is each row's, in tenths of the double column.
+    Args:
+        height: Each row's, in tenths of a journal's double column.
+        even: Make the rows nearly equal in length.
+        wide: Fill the double column even with one panel, which otherwise fills the single column.
     """
     rows = max(math.ceil(count / across), 1)
-    width = SINGLE_COLUMN if count == 1 else DOUBLE_COLUMN
+    width = SINGLE_COLUMN if count == 1 and not wide else DOUBLE_COLUMN
     figure = StyledFigure((width, rows * height * DOUBLE_COLUMN / 10), layout="constrained")
-    grid = figure.add_gridspec(rows, math.ceil(count / rows)) if count else None
-    return figure, [figure.add_subplot(grid[i]) for i in range(count)] if grid else []
+    if not count:  # the caller lays it out
+        return figure, []
+    grid = figure.add_gridspec(rows, math.ceil(count / rows) if even else across)
+    return figure, [figure.add_subplot(grid[i]) for i in range(count)]
 
 
 def ordered_colours(count: int) -> list[Any]:
@@ -128,6 +136,7 @@ def write_page(template: str, path: str | os.PathLike[str], **context: Any) -> N
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": cell, "with_probabilities": with_probabilities}
+    environment.tests["unwieldy"] = lambda value: re.search(r"\S{20}", str(value))
     environment.globals["probabilities"] = list(PROBABILITIES)
     with whole_file(path) as temporary:
         temporary.write_text(environment.get_template(template).render(context), encoding="utf-8")

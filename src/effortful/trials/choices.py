@@ -1,7 +1,9 @@
 """Reading trials of choices and their response times."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -12,8 +14,9 @@ from effortful.trials.keeping import Keep
 from effortful.trials.people import with_people
 from effortful.trials.record import Record
 from effortful.trials.request import Request
-from effortful.trials.roles import ROLES, TIDY, is_header
-from effortful.trials.source import Loaded, Source, by_role
+from effortful.trials.roles import ROLES, TIDY, Roles, is_header
+from effortful.trials.source import Loaded, Source, by_role, free_name
+from effortful.trials.table import as_text
 from effortful.trials.tidying import Tidier
 
 
@@ -56,6 +59,7 @@ def read_trials(
     Raises:
         InputError: With the file, row and column at fault.
     """
+    source, participants = _listed(source), None if participants is None else _listed(participants)
     mapping, renames = by_role(columns, ROLES)
     wanted = Keep.of(keep, mapping.get("participant"))
     request = Request(kind, mapping, wanted, rt_unit, None if upper is None else str(upper))
@@ -75,6 +79,9 @@ def read_trials(
         raise InputError(f"No response is '{upper}', which --upper names.")
     if participants is not None:
         trials = with_people(trials, participants, loaded.record)
+    given: dict[str, Any] = {"columns": mapping | renames, "keep": wanted.wanted}
+    given |= {"rt_unit": rt_unit, "upper": request.upper, "sheet": sheet}
+    _note_reading(loaded.record, source, participants, kind, given)
     return _completed(loaded.record, request, tidiers, trials).attach(trials)
 
 
@@ -93,6 +100,41 @@ def _refuse_disagreement(tidiers: list[Tidier], request: Request) -> None:
         )
 
 
+def _note_reading(
+    record: Record, source: Source, people: Source | None, kind: str, options: dict[str, Any]
+) -> None:
+    given = {name: value for name, value in options.items() if value}
+    given |= {} if people is None else {"participants": _paths(people)}
+    if given or not isinstance(source, pd.DataFrame):
+        record.readings.append({"source": _paths(source), **given, "kind": kind})
+
+
+def _listed(source: Source) -> pd.DataFrame | list[str]:
+    """Paths may come from a generator, which gives them only once."""
+    if isinstance(source, pd.DataFrame):
+        return source
+    paths = [source] if isinstance(source, str | os.PathLike) else source
+    return [os.fspath(path) for path in paths]
+
+
+def _paths(source: Source) -> str | list[str] | None:
+    paths = _listed(source)
+    return None if isinstance(paths, pd.DataFrame) else paths[0] if len(paths) == 1 else paths
+
+
+def _bounds(record: Record, request: Request, roles: Roles, trials: pd.DataFrame) -> list[str]:
+    """The names of the lower and the upper response. A table that is read again keeps its own."""
+    if request.kind != "binary":
+        return []
+    if request.upper is not None:
+        key = free_name(roles.key or str(roles.score), TIDY)
+        lower = as_text(trials.loc[trials["response"] == 0, key]).unique() if key in trials else []
+        return [lower[0] if len(lower) == 1 else f"not {request.upper}", request.upper]
+    if record.kind == "binary" and not request.names_response:
+        return record.bounds
+    return ["error", "correct"] if roles.score_is_accuracy or roles.score is None else []
+
+
 def _completed(
     record: Record, request: Request, tidiers: list[Tidier], trials: pd.DataFrame
 ) -> Record:
@@ -102,6 +144,7 @@ def _completed(
     if not record.kind:
         record.timeouts_logged = dict(sum((t.timeouts_logged for t in tidiers), Counter[str]()))
         record.programs = sorted({tidier.roles.program.name for tidier in tidiers} - {""})
+    record.bounds = _bounds(record, request, tidiers[0].roles, trials)
     record.timeouts = int(trials["timeout"].sum())
     record.kind, record.stated_unit = request.kind, request.rt_unit or record.stated_unit
     return record

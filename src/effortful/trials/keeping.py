@@ -98,7 +98,7 @@ class Keep:
         for name, values in self.wanted.items():
             named = _with_people(table, who)
             kept = self._matches(named.with_na(named.require(name)), name, values)
-            yield f"not kept, by the value of {name}", remaining & ~kept
+            yield f"not kept, since {name} is not {' or '.join(values)}", remaining & ~kept
             remaining = remaining & kept
 
     def _matches(self, cells: pd.Series, name: str, values: list[str]) -> pd.Series:

@@ -1,6 +1,7 @@
 """The account of what was read, and of every row that was left out."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -34,6 +35,12 @@ class Record:
     behind_response: dict[str, str] = field(default_factory=dict)
     #: Files that held no trials.
     skipped: list[str] = field(default_factory=list)
+    #: What a binary response of 0 and of 1 means, such as error and correct, if that is known.
+    bounds: list[str] = field(default_factory=list)
+    #: The arguments of each call of ``read_trials`` that had any, with None for a data frame.
+    readings: list[dict[str, Any]] = field(default_factory=list)
+    #: The settings of a fit's model, before any defaults were filled in.
+    asked: dict[str, Any] = field(default_factory=dict)
 
     @property
     def kept(self) -> int:

@@ -1,12 +1,14 @@
 """Predictions for trials that were not fitted."""
 
+from difflib import get_close_matches
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from effortful._checks import whole
 from effortful.diffusion.simulation import Seed
-from effortful.errors import InputError
+from effortful.errors import InputError, listing
 from effortful.fitting.checking.population import with_new_levels
 from effortful.fitting.checking.simulation import Simulated, simulate
 from effortful.fitting.regression.grouping import Grouping
@@ -14,6 +16,7 @@ from effortful.fitting.regression.history import STEP, inputs_of, task_of
 from effortful.fitting.regression.limits import DEADLINE, LONGEST
 from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.options import ANSWER
+from effortful.fitting.regression.other_columns import others_in
 from effortful.fitting.regression.selection import levels_of
 from effortful.fitting.results.new_trials import Rows, conform, read_rows
 from effortful.fitting.results.values import some_draws
@@ -21,9 +24,11 @@ from effortful.learners.learning_model import BLOCK
 from effortful.learners.outcomes import OUTCOME
 from effortful.trials.record import Record
 from effortful.trials.sequences import in_sequences
-from effortful.trials.table import as_text, find_column, spelt_twice
+from effortful.trials.table import as_text, find_column, simplified, spelt_twice
 
 MOST_ROWS = 10_000_000
+
+_ROLES = ("trial", "block", "session", "answer", "deadline", "rt", "response", "timeout", *OUTCOME)
 
 
 def predict(
@@ -44,6 +49,8 @@ def predict(
             chosen = with_new_levels(
                 grouping, chosen, list(levels.categories[len(grouping.levels) :]), rng
             )
+        else:
+            _refuse_misnamed(model, grouping, given, answer)
     factors = [name for name, grouping in model.groupings.items() if grouping.column in rows]
     used = set().union(*(regression.variables(*factors) for regression in model.formulas.values()))
     rows = rows.assign(
@@ -111,6 +118,27 @@ def _levels(grouping: Grouping, given: pd.DataFrame) -> pd.Categorical | None:
     if (pair := spelt_twice([*grouping.levels, *new])) and pair[1] in new:
         raise InputError(f"The fit has '{pair[0]}', and these rows '{pair[1]}'. Use one spelling.")
     return pd.Categorical(names, [*grouping.levels, *new], ordered=True)
+
+
+def _refuse_misnamed(model: Model, grouping: Grouping, given: pd.DataFrame, answer: str) -> None:
+    """With no column for a factor, the rows are its median level's. That must not be an accident.
+
+    Items can be new, so any column that nothing reads could hold them. One that holds people, or
+    that a learner might read, is known by its name or its values.
+    """
+    factors = (part for name in model.groupings for part in name.split(":"))
+    read = (*model.predictors, *factors, answer, *_ROLES)
+    unread = [name for name in given if simplified(name) not in set(map(simplified, read))]
+    if grouping is model.people or model.learner:
+        unread = [name for name in unread if name not in others_in(model.data)]
+        alike = get_close_matches(grouping.name, unread)
+        unread = [n for n in unread if n in alike or as_text(given[n]).isin(grouping.levels).all()]
+    if unread and grouping.effects:
+        raise InputError(
+            f"The model has effects for each {grouping.name}, and these rows have no column of "
+            f"that name. If {listing(map(repr, unread))} holds it, rename that. To predict for "
+            f"the median {grouping.name}, remove {'that column' if len(unread) == 1 else 'them'}."
+        )
 
 
 def _answers(model: Model, given: pd.DataFrame, name: str) -> pd.Series:

@@ -15,14 +15,14 @@ from effortful._progress import stage
 from effortful.errors import InputError
 from effortful.fitting.checking.evidence import WIDTHS, evidence
 from effortful.fitting.checking.expressions import read_expression
-from effortful.fitting.checking.population import draw_prior
+from effortful.fitting.checking.population import prior_sample
 from effortful.fitting.regression.model import Model
 from effortful.fitting.results.tables import describe
 
 #: A half-width about zero, or the two ends.
 Region = float | Sequence[float]
 
-_MOST_HYPOTHESES, _PRIOR_DRAWS, _MOST_VALUES = 200, 8000, 20_000_000
+_MOST_HYPOTHESES = 200
 
 
 @dataclass
@@ -73,9 +73,7 @@ class Hypotheses:
 
     @cached_property
     def _prior(self) -> xr.Dataset:
-        size = sum(len(own.effects) * len(own.levels) for own in self.model.groupings.values())
-        count = int(np.clip(_MOST_VALUES // max(size, 1), 1000, _PRIOR_DRAWS))
-        return draw_prior(self.model, count, np.random.default_rng(0))
+        return prior_sample(self.model)
 
 
 def ends_of(rope: Any) -> tuple[float, float]:

@@ -21,9 +21,13 @@ class Measures:
     quantity: str
     #: Whether trials can go unanswered.
     timeouts: bool
+    #: What lower and upper stand for, if that is known.
+    bounds: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, model: Model, response: Floats) -> tuple["Measures", Floats]:
+    def of(
+        cls, model: Model, response: Floats, bounds: Sequence[str] = ()
+    ) -> tuple["Measures", Floats]:
         """And the responses in its codes. Where there are right answers, they are scored."""
         kind, names = model.response_model.responses, model.specification.options
         if ANSWER in model.data:
@@ -32,13 +36,19 @@ class Measures:
         elif kind.name == "binary":
             names = ("lower", "upper")
         quantity = "rt" if kind.timed else "" if names else "response"
-        return cls(names, quantity, bool(np.isnan(response).any())), response
+        known = tuple(bounds) if kind.name == "binary" else ()
+        return cls(names, quantity, bool(np.isnan(response).any()), known), response
 
     @property
     def shown(self) -> list[tuple[int, str]]:
         """Each response's code and name. Of two, the upper or correct one comes first."""
         each = list(enumerate(self.responses))
         return each[::-1] if len(each) == 2 else each
+
+    @property
+    def scored(self) -> bool:
+        """Whether a response of 1 is a correct one."""
+        return ("error", "correct") in (self.responses, self.bounds)
 
     @property
     def shares(self) -> list[str]:
@@ -55,9 +65,26 @@ class Measures:
         ]
         return pd.DataFrame(rows, columns=["measure", "quantile"])
 
-    def measure(self, rt: Floats, response: Floats) -> Floats:
-        """For each row of ``table``: the observed trials and value, and the simulated values'
-        median and central 95%. The arguments are one group's [data set, trial]."""
+    def word(self, response: str) -> str:
+        """What a reader calls a response, such as correct or right for ``upper``."""
+        word = dict(zip(self.responses, self.bounds, strict=False)).get(response, response)
+        return word if word[:1].isalpha() else f"'{word}'"
+
+    def in_words(self, measure: str, quantile: float = np.nan) -> str:
+        """A row of ``table``, such as "share of correct responses" or "median RT"."""
+        quantity, _, response = measure.partition("_")
+        if measure == "share_timeouts":
+            return "share of timeouts"
+        if quantity == "share":
+            return f"share of {self.word(response)} responses"
+        part = "median" if quantile == 0.5 else f"{100 * quantile:.0f}th centile of"
+        own = f"{self.word(response)} " if response else ""
+        noun = ("RT" if quantity == "rt" else "response") + ("" if quantile == 0.5 else "s")
+        return f"{part} {own}{noun}"
+
+    def measure(self, rt: Floats, response: Floats) -> tuple[Floats, Floats]:
+        """For each row of ``table``: the observed trials behind it, and its value in each data set.
+        The arguments are one group's [data set, trial]."""
         answered, total = np.isfinite(response).sum(axis=1), response.shape[1]
         chosen = [response == code for code, _ in self.shown]
         shares = [own.sum(axis=1) / np.where(answered, answered, np.nan) for own in chosen]
@@ -69,18 +96,17 @@ class Measures:
             "response": [response],
         }
         for own in amounts.get(self.quantity, []):
-            values += list(_quantiles(own, QUANTILES))
+            values += list(quantiles_of(own, QUANTILES))
             trials += [np.isfinite(own[0]).sum()] * len(QUANTILES)
-        stack = np.vstack(values)
-        return np.column_stack([trials, stack[:, 0], *intervals(stack[:, 1:])])
+        return np.array(trials), np.vstack(values)
 
 
 def intervals(simulated: Floats) -> Floats:
     """The median and the central 95% of each row, without its blanks."""
-    return _quantiles(simulated, (0.5, 0.025, 0.975))
+    return quantiles_of(simulated, (0.5, 0.025, 0.975))
 
 
-def _quantiles(values: Floats, levels: Sequence[float]) -> Floats:
+def quantiles_of(values: Floats, levels: Sequence[float]) -> Floats:
     """``np.nanquantile`` of each row, as [level, row], without its loop over rows."""
     ordered, rows = np.sort(values, axis=1), np.arange(len(values))
     position = np.outer(levels, np.maximum(np.isfinite(values).sum(axis=1) - 1, 0))

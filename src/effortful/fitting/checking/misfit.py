@@ -8,15 +8,13 @@ import xarray as xr
 
 from effortful.errors import listing
 from effortful.fitting.checking.checks import Check
+from effortful.fitting.checking.misses import worst
 from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.priors import build_priors
 from effortful.fitting.results.tables import ESTIMATES, condition_labels
 
 HIGH_RATE = 0.1
-#: How far outside its predictive interval a share, or a quantile relative to its own RT or to
-#: the responses' SD, must lie to count. With thousands of trials, every model misses by a little.
-SHARE_MISS, QUANTILE_MISS = 0.05, 0.1
-_LEAST_TRIALS = 50
+MISSED = "Data simulated from the fit miss"
 _FAR = 3.5  # standard deviations
 
 _RATES = {
@@ -85,27 +83,8 @@ def _leans(model: Model, posterior: xr.Dataset, name: str, label: str) -> bool:
 
 def missed_predictions(check: Check) -> Iterator[str]:
     table = check.conditions()
-    table = table[table["trials"] >= _LEAST_TRIALS]
-    is_share = table["quantile"].isna()
-    beyond = np.maximum(table["lower"] - table["observed"], table["observed"] - table["upper"])
-    scale = (
-        np.nanstd(check.response[0]) if check.measures.quantity == "response" else table["observed"]
-    )
-    size = beyond / np.where(is_share, SHARE_MISS, QUANTILE_MISS * scale)
-    if (size > 1).any():
-        worst = table.loc[size.idxmax()]
+    if wide := (table["miss"] == "wide").sum():
         yield (
-            f"Data simulated from the fit miss {(size > 1).sum()} of {len(table)} observed values "
-            f"by a wide margin. The worst is {_in_words(worst)}: {worst['observed']:.3g} against "
-            f"{worst['predicted']:.3g} predicted. effortful check shows them all."
+            f"{MISSED} {wide} of {(table['miss'] != 'unjudged').sum()} observed values by a wide "
+            f"margin. {worst(table, check.measures, check.spread)} effortful check shows them all."
         )
-
-
-def _in_words(row: pd.Series) -> str:
-    quantity, _, response = row["measure"].partition("_")
-    if quantity == "share":
-        measure = f"the share of {response if response == 'timeouts' else f'{response} responses'}"
-    else:
-        amounts = f"{response} RTs".strip() if quantity == "rt" else "responses"
-        measure = f"the {100 * row['quantile']:.0f}th centile of {amounts}"
-    return f"{measure} in {row['condition']}"

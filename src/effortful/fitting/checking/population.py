@@ -17,6 +17,8 @@ from effortful.fitting.regression.priors import Population, build_priors
 from effortful.fitting.results.labels import Variation, in_user_units, labelled, population_of
 from effortful.fitting.sampling.posterior import Draws
 
+_PRIOR_DRAWS, _MOST_VALUES = 8000, 20_000_000
+
 
 def draw_prior(model: Model, count: int, rng: np.random.Generator) -> xr.Dataset:
     """Independent draws of everything from the priors, as one chain."""
@@ -27,6 +29,13 @@ def draw_prior(model: Model, count: int, rng: np.random.Generator) -> xr.Dataset
         noise = rng.standard_normal((1, count, len(grouping.effects), len(grouping.levels)))
         effects[name] = factors[name] @ noise
     return in_user_units(model, priors, Draws(_each(priors.families, count, rng), factors, effects))
+
+
+def prior_sample(model: Model) -> xr.Dataset:
+    """Enough draws from the priors for a density, and the same ones each time."""
+    size = sum(len(own.effects) * len(own.levels) for own in model.groupings.values())
+    count = int(np.clip(_MOST_VALUES // max(size, 1), 1000, _PRIOR_DRAWS))
+    return draw_prior(model, count, np.random.default_rng(0))
 
 
 def _each(families: list[Prior], count: int, rng: np.random.Generator) -> Floats:

@@ -1,6 +1,7 @@
 """From trials and what was asked to a model in which every default is settled."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from effortful.fitting.regression.history import STEP, task_of
 from effortful.fitting.regression.limits import settle_limits
 from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.options import ANSWER, coded, for_each_option
+from effortful.fitting.regression.other_columns import other_columns, others_in
 from effortful.fitting.regression.selection import Factor, nothing_left, select, typed
 from effortful.fitting.regression.specification import Specification
 from effortful.learners.learning_model import BLOCK, Task
@@ -29,6 +31,7 @@ def prepare(source: Source, asked: Specification) -> tuple[Model, Record]:
     """Join a specification to the trials that it can use."""
     trials = read_trials(source, kind=asked.model.responses.reads)
     record = Record.of(trials)
+    record.asked = _as_asked(asked)
     asked = go_nogo.recognised(asked, trials, record)
     kind, everyone = asked.model.responses, set(trials[PARTICIPANT])
     if asked.learner:
@@ -57,6 +60,7 @@ def prepare(source: Source, asked: Specification) -> tuple[Model, Record]:
     if lost := everyone - set(data[PARTICIPANT]):
         record.note(f"No trials remain for {listing(in_natural_order(lost))}.")
 
+    data = data.join(other_columns(trials, data, predictors, record))
     data = typed(data.assign(**{STEP: data.index}) if task else data, predictors, factors)
     model = settled(asked, formulas, data, bool(record.censored), record, task)
     if model.people.effects and data[PARTICIPANT].value_counts().median() < 2:
@@ -68,6 +72,13 @@ def prepare(source: Source, asked: Specification) -> tuple[Model, Record]:
     for note in advise(model, trials, record.columns["response"]):
         record.note(note)
     return model, record
+
+
+def _as_asked(asked: Specification) -> dict[str, Any]:
+    """The settings as ``fit`` takes them. JSON has no infinity, so a limit of that is text."""
+    low, high = asked.rt_range or (None, None)
+    deadline, high = ("inf" if limit == np.inf else limit for limit in (asked.deadline, high))
+    return asked.plain() | {"deadline": deadline, "rt_range": asked.rt_range and [low, high]}
 
 
 def parsed(asked: Specification, has_answers: bool, people: str) -> dict[str, Formula]:
@@ -111,6 +122,7 @@ def settled(
     history = None
     if task:
         data, history = with_history(asked, formulas, data, task, record)
+        history = history.drop(columns=list(others_in(history).values()))
     texts: dict[str, str | float] = {}
     for name, formula in formulas.items():
         whole = formula

@@ -24,6 +24,10 @@ Condition = Mapping[str, object]
 
 _COLUMNS = ["parameter", "condition", "baseline", "given", *ESTIMATES, "p_positive"]
 _ALL_PAIRS = 4  # with more levels than this, each is set against the first alone
+WHICH_CONTRASTS = (
+    f"Each predictor's values are set against each other or, if it has more than {_ALL_PAIRS}, "
+    "against the first."
+)
 
 
 def every_contrast(model: Model, posterior: xr.Dataset) -> pd.DataFrame:

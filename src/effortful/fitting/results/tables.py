@@ -78,15 +78,22 @@ def level_table(model: Model, posterior: xr.Dataset) -> pd.DataFrame:
 
 def condition_labels(values: pd.DataFrame) -> pd.Series:
     """Each row's predictor values in words, as in ``phase 0, side left``."""
+    words = [in_words(column) for _, column in values.items()]
     labels = [
-        ", ".join(
-            f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
-            for name, value in zip(values.columns, row, strict=True)
-            if pd.notna(value)
-        )
-        for row in values.to_numpy(dtype=object)
+        ", ".join(f"{name} {own[i]}" for name, own in zip(values, words, strict=True) if own[i])
+        for i in range(len(values))
     ]
     return pd.Series(labels, index=values.index, dtype="str")
+
+
+def in_words(values: pd.Series) -> list[str]:
+    """Each value as text, or empty if blank. Numbers get the digits that tell them apart."""
+    distinct = values.dropna().unique()
+    for digits in (6, 9, 12, 17):
+        words = {v: f"{v:.{digits}g}" if isinstance(v, float) else str(v) for v in distinct}
+        if len(set(words.values())) == len(words):
+            break
+    return [words.get(value, "") for value in values]
 
 
 def is_discrete(values: pd.Series) -> bool:
@@ -94,12 +101,15 @@ def is_discrete(values: pd.Series) -> bool:
 
 
 def condition_grid(quantity: Quantity) -> pd.DataFrame:
+    return grid_of(quantity.rows, set(quantity.variables()), quantity.categorical())
+
+
+def grid_of(data: pd.DataFrame, variables: set[str], factors: list[str]) -> pd.DataFrame:
     """The combinations of factors that occur, each at the same values of the numeric predictors.
 
     Those with few values take them all. Each of the others in turn goes to its least and greatest
     value, with the rest at their medians.
     """
-    data, variables, factors = quantity.rows, set(quantity.variables()), quantity.categorical()
     numbers = sorted(variables.difference(factors))
     grid = data[factors].drop_duplicates() if factors else pd.DataFrame(index=[0])
     continuous = []
@@ -121,12 +131,16 @@ def condition_grid(quantity: Quantity) -> pd.DataFrame:
     return grid[order].sort_values(order, ignore_index=True) if order else grid
 
 
+def own_predictors(quantity: Quantity) -> tuple[list[str], list[str]]:
+    """The discrete and the continuous predictors of one participant's value."""
+    variables, factors = quantity.variables(PARTICIPANT), quantity.categorical(PARTICIPANT)
+    discrete = [name for name in variables if name in factors or is_discrete(quantity.rows[name])]
+    return discrete, [name for name in variables if name not in discrete]
+
+
 def _own_grid(quantity: Quantity) -> pd.DataFrame:
     """Each person's own combinations of discrete predictors, at the ends of their other ones."""
-    data, variables = quantity.rows, quantity.variables(PARTICIPANT)
-    factors = quantity.categorical(PARTICIPANT)
-    discrete = [name for name in variables if name in factors or is_discrete(data[name])]
-    continuous = [name for name in variables if name not in discrete]
+    data, (discrete, continuous) = quantity.rows, own_predictors(quantity)
     keys = list(dict.fromkeys([PARTICIPANT, *discrete]))
     grouped = data.groupby(keys, observed=True)[continuous]
     if not continuous:

@@ -6,122 +6,148 @@ from pathlib import Path
 import pandas as pd
 
 from effortful._output import write_csv
-from effortful.errors import require_one_of
-from effortful.fitting.checking.checks import LEAST_TRIALS, Check
+from effortful.errors import listing, require_one_of
+from effortful.fitting.checking.checks import Check
+from effortful.fitting.checking.misfit import MISSED
+from effortful.fitting.checking.misses import QUANTILE_MISS, SHARE_MISS, is_miss
 from effortful.fitting.result import MISFIT, Fit
-from effortful.report.fits import predictions
-from effortful.report.fits.estimates import MOST_PANELS
-from effortful.report.page import house_style
+from effortful.report.fits import predictions, quantiles
+from effortful.report.fits.arrangement import if_any
+from effortful.report.fits.opening import description
 from effortful.report.sections import Section, write_sections
 
-_QUANTILES = (
-    "Quantile-probability plot. Each column is one response in one condition, at its share of "
-    "responses, with the 10th, 30th, 50th, 70th and 90th centiles of its RTs. Black marks are "
-    f"observed, and crosses span 95% of the simulated values. A column needs {LEAST_TRIALS} "
-    "trials."
-)
+_MOST_PEOPLE = 6
+_TONES = {"fits": "good", "misses widely": "bad"}
 _CURVES = (
     "Learning curves, in tenths of the session or, with a learner, of the block. Points are "
     "observed, and bands hold 95% of the simulated values. A trend that the band does not follow "
     "needs a term in the model."
 )
+_MISSES = (
+    "Each observed value that lies outside the 95% interval of the simulated ones. A miss is wide, "
+    f"and shaded, if a share is {SHARE_MISS:g} beyond its interval or a centile "
+    f"{QUANTILE_MISS:.0%} beyond, with 50 trials or more. With enough trials, any model has slight "
+    "misses."
+)
+
+
+def question(fit: Fit, name: str, check: Check) -> str:
+    """What a check asks, in sentences."""
+    levels = check.levels["condition"]
+    split = f" in {len(levels)} conditions of {listing(levels)}" if len(levels.columns) else ""
+    pooled = f" They are pooled over {listing(check.pooled)}." if check.pooled else ""
+    return (
+        f"Does {name} reproduce its data? It is {description(fit)}. The data are compared{split} "
+        f"with {check.replicates} sets simulated from it, for the same people and trials.{pooled}"
+    )
 
 
 def write_check(
-    fit: Fit, posterior: Check, prior: Check, folder: Path, people: Sequence[str] = ()
+    fit: Fit, name: str, posterior: Check, prior: Check, folder: Path, people: Sequence[str] = ()
 ) -> None:
-    """Write ``report.html`` and its tables. ``people`` default to those who fit worst."""
-    for name in people:
-        require_one_of("A participant to show", name, fit.model.participants)
-    tables = {
-        "conditions": posterior.conditions(),
-        "participants": posterior.participants(),
-        "curves": posterior.curves(),
-        "participant_curves": posterior.curves(by_participant=True),
-    }
-    before = {"conditions": prior.conditions(), "curves": prior.curves()}
-    before["participants"] = prior.participants()
+    """Write ``report.html``, its figures and its tables. ``people`` default to the worst fitted."""
+    for person in people:
+        require_one_of("A participant to show", person, fit.model.participants)
+    for prefix, check in (("", posterior), ("prior_", prior)):
+        write_csv(check.conditions(), folder / f"{prefix}conditions.csv")
+        write_csv(check.participants(), folder / f"{prefix}participants.csv")
+        write_csv(check.curves(), folder / f"{prefix}curves.csv")
+    write_csv(posterior.curves(by_participant=True), folder / "participant_curves.csv")
     if posterior.learning is not None:
-        tables["learning"] = posterior.learning
-    for prefix, own in (("", tables), ("prior_", before)):
-        for name, table in own.items():
-            write_csv(table, folder / f"{prefix}{name}.csv")
+        write_csv(posterior.learning, folder / "learning.csv")
+    if posterior.has_deltas:
+        write_csv(posterior.deltas(), folder / "deltas.csv")
 
-    banners = [] if fit.verdict.status == "converged" else [("caution", "", str(fit.verdict))]
-    banners += [("caution", MISFIT, sign) for sign in fit.misfits]
-    with house_style():
-        sections = [
-            *_pooled(
-                "By condition",
-                f"The data beside {posterior.replicates} data sets simulated from the posterior, "
-                "for the same people and trials.",
-                posterior,
-                tables,
-            ),
-            *(_each_person(posterior, tables, people) if len(fit.model.participants) > 1 else ()),
-            *_pooled(
-                "The priors",
-                "The same for data simulated from the priors alone. These bands should be wide "
-                "enough to hold any plausible result, and need not be centred on this one.",
-                prior,
-                before,
-            ),
-        ]
-        write_sections(folder, "Predictive checks", sections, banners)
+    verdict = posterior.verdict
+    banners = [(_TONES.get(verdict.status, "caution"), verdict.headline, verdict.message)]
+    banners += [] if fit.verdict.status == "converged" else [("caution", "", str(fit.verdict))]
+    banners += [("caution", MISFIT, sign) for sign in fit.misfits if not sign.startswith(MISSED)]
+    sections = [
+        *_by_condition(posterior),
+        *(_by_person(posterior, people) if len(fit.model.participants) > 1 else ()),
+        Section(
+            "The priors",
+            "The same for data simulated from the priors alone. These bands should be wide "
+            "enough to hold any plausible result, and need not be centred on this one.",
+            table=predictions.headline(prior).drop(columns="miss"),
+        ),
+        *_pooled(prior, "prior_"),
+    ]
+    asked = question(fit, name, posterior)
+    write_sections(folder, f"Predictive checks of {name}", sections, banners, asked)
 
 
-def _pooled(title: str, text: str, check: Check, tables: dict[str, pd.DataFrame]) -> list[Section]:
-    measures = check.measures
-    quantiles = predictions.quantile_figure({"": tables["conditions"]}, measures)
-    distributions = predictions.distributions_figure(check, "condition")
+def _by_condition(check: Check) -> list[Section]:
+    main, missed = predictions.headline(check), predictions.headline(check, misses=True)
+    wide = list(missed["miss"] == "wide")
     return [
-        Section(title, text, table=predictions.headline(check)),
-        Section("", figure=quantiles, caption=_QUANTILES),
-        Section("", "", distributions, predictions.distributions_caption(measures)),
-        Section("", figure=predictions.curves_figure(tables["curves"], measures), caption=_CURVES),
-        Section("", "", predictions.learning_figure(check.learning), predictions.LEARNING_CAPTION),
+        Section(
+            "By condition",
+            "In the table, shaded rows lie outside their 95% intervals. conditions.csv has more.",
+            if_any(quantiles.quantile_probability, check),
+            quantiles.QUANTILES_CAPTION,
+            main,
+            "quantile_probability",
+            marked=list(is_miss(main)),
+        ),
+        Section("", "", if_any(quantiles.deltas, check), quantiles.DELTAS_CAPTION, file="deltas"),
+        *_pooled(check, ""),
+        *([Section("Misses", _MISSES, table=missed, marked=wide)] if len(missed) else []),
     ]
 
 
-def _each_person(
-    check: Check, tables: dict[str, pd.DataFrame], people: Sequence[str]
-) -> list[Section]:
-    table = tables["participants"]
-    counted = table[table["trials"] >= LEAST_TRIALS]
-    outside = ~counted["observed"].between(counted["lower"], counted["upper"])
-    misses = outside.groupby(table["participant"], sort=False).mean()
-    misses = misses.reindex(table["participant"].unique()).sort_values(ascending=False)
-    shown = list(dict.fromkeys(people or misses.index[:MOST_PANELS]))
+def _pooled(check: Check, prefix: str) -> list[Section]:
+    captions = {
+        predictions.distributions: predictions.distributions_caption(check.measures),
+        predictions.curves: _CURVES,
+        predictions.learning: predictions.LEARNING_CAPTION,
+    }
+    return [
+        Section("", "", if_any(draw, check), caption, file=prefix + draw.__name__)
+        for draw, caption in captions.items()
+    ]
+
+
+def _by_person(check: Check, people: Sequence[str]) -> list[Section]:
+    ranking = _ranking(check.participants())
+    shown = list(dict.fromkeys(people or ranking["participant"][:_MOST_PEOPLE]))
+    judged, outside = ranking["values"].sum(), ranking["outside"].sum()
     text = (
-        f"Of everyone's observed shares and centiles, {outside.mean():.1%} lie outside their 95% "
+        f"Of everyone's observed shares and centiles, {outside / judged:.1%} lie outside their 95% "
         "intervals. A model that fits leaves about 5% outside, or fewer. "
-        if len(outside)
+        if judged
         else ""
-    ) + ("" if people else "The panels show those with the most outside, worst first.")
-    own = {name: table[table["participant"] == name] for name in shown}
+    )
+    if len(shown) < len(ranking):
+        which = "that were asked for" if people else "with the most outside, worst first"
+        text += (
+            f"The last figures show the {len(shown)} of {len(ranking):,} people {which}. "
+            "--participant NAME shows others, and participants.csv has everyone."
+        )
+    captions = {
+        quantiles.quantile_probability: "Each person's quantiles, as above.",
+        predictions.distributions: "Each person's distributions, over all conditions.",
+        predictions.curves: "Each person's learning curves, over all conditions.",
+    }
+    agreement = predictions.agreement(check)
     return [
-        Section(
-            "By person",
-            text,
-            predictions.agreement_figure(table, check.measures),
-            "A point for each person in each condition. A good fit scatters about the diagonal.",
-        ),
-        Section(
-            "",
-            "",
-            predictions.quantile_figure(own, check.measures),
-            "Each person's quantiles, as above.",
-        ),
-        Section(
-            "",
-            figure=predictions.distributions_figure(check, "participant", shown),
-            caption="Each person's distributions, over all conditions.",
-        ),
-        Section(
-            "",
-            figure=predictions.own_curves_figure(
-                tables["participant_curves"], check.measures, shown
-            ),
-            caption="Each person's learning curves, over all conditions.",
+        Section("By person", text, agreement, predictions.AGREEMENT_CAPTION, ranking, "agreement"),
+        *(
+            Section(
+                "",
+                "",
+                if_any(draw, check, participants=shown),
+                caption,
+                file=f"participant_{draw.__name__}",
+            )
+            for draw, caption in captions.items()
         ),
     ]
+
+
+def _ranking(table: pd.DataFrame) -> pd.DataFrame:
+    """Each person's judged values, and how many are outside their intervals, worst first."""
+    counts = pd.DataFrame({"values": table["miss"] != "unjudged", "outside": is_miss(table)})
+    counts = counts.groupby(table["participant"], sort=False).sum()
+    counts["share"] = counts["outside"] / counts["values"]
+    return counts.sort_values("share", ascending=False, kind="stable").reset_index()

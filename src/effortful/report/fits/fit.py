@@ -5,86 +5,107 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from effortful._output import write_csv, write_json
-from effortful.errors import listing
-from effortful.fitting.checking.checks import affordable
-from effortful.fitting.regression.limits import describe_limits
+from effortful.fitting.checking.checks import Check, affordable
+from effortful.fitting.checking.misses import is_miss
 from effortful.fitting.result import MISFIT, Fit
 from effortful.fitting.results import verdict
+from effortful.fitting.results.contrasts import WHICH_CONTRASTS
 from effortful.fitting.results.storage import FORMAT
 from effortful.fitting.results.tables import ESTIMATES
-from effortful.report.fits import estimates, predictions
+from effortful.report.fits import estimates, methods, opening, predictions
+from effortful.report.fits.arrangement import if_any
+from effortful.report.fits.bounds import bounds
+from effortful.report.fits.covariates import covariate
+from effortful.report.fits.densities import densities
+from effortful.report.fits.repeating import python_call
 from effortful.report.gallery import Gallery
-from effortful.report.page import house_style, write_page
+from effortful.report.page import write_page
 
-_MOST_ROWS, _MOST_CONTRASTS = 200, 40
 _SIMULATED_TRIALS = 2_000_000
 
 
 def write_report(fit: Fit, path: str | os.PathLike[str], *, note: str = "") -> None:
     """Write a fit's report as one HTML file that needs no network. ``note`` appears at the top."""
-    _write_page(fit, path, note, Gallery(None))
+    _write_page(fit, fit.contrasts(), path, Gallery(None), note=note, command="")
 
 
-def _write_page(fit: Fit, path: str | os.PathLike[str], note: str, gallery: Gallery) -> None:
-    conditions, people = (
-        estimates.with_units(fit, t) for t in (fit.conditions(), fit.participants())
+def _figures(fit: Fit, check: Check) -> dict[str, Figure | None]:
+    of_fit = (
+        estimates.conditions,
+        covariate,
+        bounds,
+        densities,
+        estimates.participants,
+        estimates.chains,
     )
-    check = fit.check(replicates=affordable(_SIMULATED_TRIALS, fit.model))
-    sampled = fit.run["method"] == "nuts"
-    several = people["participant"].nunique() > 1
-    with house_style():
-        figures = {
-            "conditions": estimates.conditions_figure(conditions),
-            "participants": (
-                estimates.participants_figure(people, fit.verdict.participants) if several else None
-            ),
-            "distributions": predictions.distributions_figure(check, "condition"),
-            "agreement": predictions.agreement_figure(check.participants(), check.measures),
-            "learning": predictions.learning_figure(check.learning),
-            "chains": estimates.chains_figure(fit) if sampled else None,
-        }
-        images = {name: gallery.add(figure, name) for name, figure in figures.items()}
+    of_check = (predictions.distributions, predictions.agreement, predictions.learning)
+    return {draw.__name__: if_any(draw, fit) for draw in of_fit} | {
+        draw.__name__: if_any(draw, check) for draw in of_check
+    }
 
-    summary = fit.summary()
+
+def _write_page(
+    fit: Fit, contrasts: pd.DataFrame, path: str | os.PathLike[str], gallery: Gallery, **words: str
+) -> None:
+    check = fit.check(replicates=affordable(_SIMULATED_TRIALS, fit.model))
+    summary, people, checks = fit.summary(), fit.participants(), predictions.headline(check)
+    sampled, several = fit.run["method"] == "nuts", people["participant"].nunique() > 1
     write_page(
         "fit.html",
         path,
-        note=note,
+        **words,
         fit=fit,
-        images=images,
+        question=opening.question(fit),
+        answers=list(opening.answers(fit, contrasts)),
+        images={name: gallery.add(own, name) for name, own in _figures(fit, check).items()},
         limits=verdict,
-        conditions=natural_units(fit).head(_MOST_ROWS),
-        more_conditions=max(len(conditions) - _MOST_ROWS, 0),
-        contrasts=readable_contrasts(fit, fit.contrasts()).head(_MOST_CONTRASTS),
+        conditions=natural_units(fit),
+        contrasts=readable_contrasts(fit, contrasts),
+        which_contrasts=WHICH_CONTRASTS,
         coefficients=_with_diagnostics(summary) if sampled else summary.dropna(axis=1),
+        reliability=fit.reliability() if fit.model.people.effects else None,
         doubtful=_with_diagnostics(_worst_rows(people)) if sampled and several else None,
         model=_model_table(fit),
-        checks=predictions.headline(check),
-        distributions=predictions.distributions_caption(check.measures),
-        learning=predictions.LEARNING_CAPTION,
+        check=check,
+        checks=checks,
+        missed=list(is_miss(checks)),
+        captions=predictions,
         misfit=MISFIT,
-        assumptions=_assumptions(fit),
-        replicates=check.replicates,
+        assumptions=" ".join(methods.assumptions(fit)),
+        methods=methods.methods(fit),
+        call=python_call(fit),
     )
 
 
-def write_outputs(fit: Fit, folder: Path, *, note: str = "") -> None:
-    """Write the report, the tables, the posterior and the run's settings."""
-    _write_page(fit, folder / "report.html", note, Gallery(folder))
-    write_csv(fit.summary(), folder / "summary.csv")
-    write_csv(fit.conditions(), folder / "conditions.csv")
-    write_csv(fit.participants(), folder / "participants.csv")
-    if len(fit.model.groupings) > 1:
-        write_csv(fit.levels(), folder / "levels.csv")
-    if fit.model.learner:
-        write_csv(fit.signals(progress=False), folder / "signals.csv")
+def write_outputs(fit: Fit, folder: Path, *, note: str = "", command: str = "") -> None:
+    """Write the report, its figures, the tables, the posterior and the run's settings.
+
+    ``command`` is the one that made the fit, if any did.
+    """
+    model, contrasts = fit.model, fit.contrasts()
+    _write_page(fit, contrasts, folder / "report.html", Gallery(folder), note=note, command=command)
+    tables = {
+        "summary": fit.summary(),
+        "conditions": fit.conditions(),
+        "contrasts": contrasts if len(contrasts) else None,
+        "participants": fit.participants(),
+        "people": fit.people(),
+        "reliability": fit.reliability() if model.people.effects else None,
+        "levels": fit.levels() if len(model.groupings) > 1 else None,
+        "signals": fit.signals(progress=False) if model.learner else None,
+        "priors": fit.priors(),
+    }
+    for name, table in tables.items():
+        if table is not None:
+            write_csv(table, folder / f"{name}.csv")
     fit.save(folder / "posterior.nc")
-    model = fit.model
     counts = {"trials": len(model.data), "participants": len(model.participants)}
     run = {
         "format": FORMAT,
+        "command": command or None,
         "converged": fit.verdict.converged,
         "verdict": asdict(fit.verdict),
         "misfits": fit.misfits,
@@ -124,20 +145,3 @@ def _model_table(fit: Fit) -> pd.DataFrame:
     rows += [(name, f"fixed at {value:g}", "") for name, value in specification.fixed.items()]
     table = pd.DataFrame(rows, columns=["parameter", "formula", "link"])
     return table.assign(meaning=[parameters[name].help for name in table["parameter"]])
-
-
-def _assumptions(fit: Fit) -> str:
-    specification, model = fit.model.specification, fit.model
-    sentences = describe_limits(specification, model.data)
-    if specification.options:
-        sentences.append(f"The options are {listing(specification.options, 20)}.")
-    if specification.formulas["lapse"] != 0 and specification.lapse_window:
-        tail = ", and ever rarer after that" if specification.lapse_tail else ""
-        time = f"a time that is uniform up to {specification.lapse_window:.3g} s{tail}"
-        sentences.append(f"A lapse is a random response at {time}.")
-    others = {"none": "independent", "all": "all correlated, across parameters too"}
-    if specification.correlations in others:
-        sentences.append(
-            f"Each grouping factor's effects are {others[specification.correlations]}."
-        )
-    return " ".join(sentences)
