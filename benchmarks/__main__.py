@@ -10,6 +10,7 @@ NEEDS = {
     "against_stan": "cmdstanpy",
     "against_pyhgf": "pyhgf",
     "models": None,
+    "learners": None,
     "whole_fit": None,
     "learning": None,
     "changepoint": "fast_bocpd",
