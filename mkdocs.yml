@@ -49,6 +49,7 @@ nav:
       - timeouts.md
       - checking.md
       - questions.md
+      - figures.md
       - predicting.md
       - planning.md
       - experiments.md

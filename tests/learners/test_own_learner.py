@@ -87,6 +87,7 @@ def test_a_saved_fit_holds_no_code_and_knows_its_learner_again(saved):
     alone = ef.load(saved)
     assert "mean per belief" in set(alone.participants()["parameter"])
     assert alone.misfits == []
+    assert "Give them to ef.load" in alone.hypothesis("mean:belief = 0")["note"].item()
     with pytest.raises(InputError, match=r"ef.load\(path, learner=your_learner\)"):
         alone.signals()
     assert len(ef.load(saved, learner=OWN).loo("participant")) == 12

@@ -23,6 +23,7 @@ from effortful.fitting.checking.expressions import Expression
 from effortful.fitting.regression.families import STANDARD
 from effortful.fitting.regression.model import Model
 from effortful.fitting.regression.priors import Priors, build_priors
+from effortful.fitting.results.own_models import can_run
 from effortful.fitting.sampling.posterior import Posterior
 
 #: The prior's width, as a multiple of the one that was fitted, in each column of Bayes factors.
@@ -53,7 +54,11 @@ def evidence(
     chance = np.mean(side * effect.values(_coefficients(model, prior)) > 0) if side else 1.0
     if not (np.isfinite(at_zero := effect.log_prior(np.zeros(1))[0]) and chance):
         return _none("the prior rules out one of the two hypotheses")
+    if not (_reaches_zero(draws) or can_run(model.specification)):
+        return _none("it needs your own model's functions. Give them to ef.load")
     density, share = _posterior_at_zero(effect, model, draws, side)
+    if math.isnan(density + share):
+        return _none("too few draws come near zero, and the model could not be solved there")
 
     kept = draws[side * draws >= 0] if side else draws
     kept = kept[:: max(len(kept) // _SAMPLES, 1)] if len(kept) else np.zeros(1)
@@ -115,7 +120,7 @@ def _posterior_at_zero(
             return density, math.log(chance)
         step = float(draws.std())  # beyond zero the tail is about exponential
         fall = _log_ratio(at_zero, effect.held_at(outward * step, model))
-    return density, density + math.log(step / max(fall, 1.0))
+    return density, density + math.log(step) - float(np.log(np.maximum(fall, 1.0)))
 
 
 def _log_ratio(first: tuple[Floats, float], second: tuple[Floats, float]) -> float:
@@ -123,7 +128,7 @@ def _log_ratio(first: tuple[Floats, float], second: tuple[Floats, float]) -> flo
     with np.errstate(invalid="ignore"):
         differences = first[0] - second[0]
     if not np.isfinite(differences).any():
-        return -math.inf
+        return math.nan
     return float(np.nanmedian(differences)) + first[1] - second[1]
 
 
@@ -183,9 +188,12 @@ class _Effect:
             families=[STANDARD if k == j else own for k, own in enumerate(priors.families)],
         )
         try:
-            group, log_weights = Posterior(model, held).weighted(_SAMPLES, seed=0)
-        except InputError:  # that value makes some trial impossible
-            return np.full(_SAMPLES, -np.inf), 0.0
+            posterior = Posterior(model, held)
+        except InputError:  # no start was found at which every trial is possible
+            posterior = None
+        if not (posterior and posterior.found_mode):
+            return np.full(_SAMPLES, np.nan), 0.0
+        group, log_weights = posterior.weighted(_SAMPLES, seed=0)
         return log_weights, float(self._log_pivot(np.array([value]), group)[0])
 
     def _log_pivot(self, at: Floats, group: Floats) -> Floats:

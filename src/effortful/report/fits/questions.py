@@ -14,6 +14,7 @@ from effortful.errors import counted, listing
 from effortful.fitting.checking.evidence import WIDTHS
 from effortful.fitting.correlation import Correlation
 from effortful.fitting.result import MISFIT, Fit
+from effortful.report.fits.densities import densities
 from effortful.report.lettering import Labels, lettered
 from effortful.report.page import BLUE, GREY, house_style, panels
 from effortful.report.sections import Section, write_sections
@@ -75,6 +76,8 @@ def write_hypotheses(
             "Estimates",
             "Each row is a hypothesis's left side minus its right. Terms are on their link's "
             "scale, and conditions are in natural units. draws.csv has the posterior draws.",
+            densities(fit, texts),
+            "Each one's posterior density, and its prior's.",
             table=table.drop(columns="note").assign(**factors),
         ),
         Section(
