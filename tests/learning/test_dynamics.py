@@ -63,14 +63,14 @@ def test_the_course_in_time_solves_the_corrected_eq_6():
     a, ci, co, rate, z, q, discount = 1.0, 0.8, 1.1, 0.02, 1.2, 0.3, 0.99
     cap, c = a**2 / ci**2, co**2 / ci**2
 
-    def slopes(_, state):
-        snr, trials, _ = state
+    def slopes(seconds, state):
+        snr, _, _ = state
         scaled = z / (a * np.sqrt(c * snr / (cap - snr)))
         errors, time = 1 / (1 + np.exp(2 * scaled * snr)), scaled * np.tanh(scaled * snr)
         length = time + (1 - errors) * 1.5 + errors * 4.3
         bracket = time - np.log(1 / errors - 1) / (2 * cap * (1 - snr / cap))
         growth = 2 * np.sqrt(snr * cap / c) * (1 - snr / cap) ** 2.5 * errors / length * bracket
-        return rate * a * growth, 1 / length, discount**trials * (1 - errors - q * errors) / length
+        return rate * a * growth, 1 / length, discount**seconds * (1 - errors - q * errors) / length
 
     learner, task = Learner(a, ci, co, 0.1, rate), Task(error_rsi=4.0, duration=600)
     course = trajectory(learner, task, z)

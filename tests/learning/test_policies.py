@@ -127,3 +127,29 @@ def test_with_no_drift_the_best_answer_is_at_once_or_as_late_as_allowed():
     assert optimal_threshold(learner, Task(error_penalty=2, longest_decision=100)) == pytest.approx(
         10
     )
+
+
+@pytest.mark.parametrize(
+    "horizon", [{"trials": 1}, {"trials": 40}, {"duration": 5}, {"duration": 300}]
+)
+@pytest.mark.parametrize("discount", [0, 0.5, 0.99, 1])
+def test_with_nothing_to_learn_every_policy_is_greedy(horizon, discount):
+    learner = Learner(learning_rate=0)
+    table = learning.compare_policies(learner, Task(**horizon), discount)
+    greedy = optimal_threshold(learner, Task(), 0)
+    assert_allclose(table[["first_threshold", "last_threshold"]], greedy, atol=1e-5)
+
+
+def test_a_discount_in_time_is_for_each_second():
+    learner, rate = Learner(learning_rate=0), np.log(0.9)
+    reward = value(learner, Task(trials=1), 0.6)
+    expected = reward * np.expm1(rate * 30) / rate
+    assert value(learner, Task(duration=30), 0.6, 0.9) == pytest.approx(expected, rel=1e-6)
+
+
+def test_the_command_gives_both_rules_where_they_differ(run, tmp_path):
+    hinge = optimal_threshold(Learner(rule="hinge"), Task(trials=60))
+    printed = run("policy", "--trials", 60, "--out", tmp_path / "low")[1]
+    assert f"With --rule hinge, EVCL's threshold is {hinge:.2f}" in printed
+    printed = run("policy", "--trials", 20, "--rsi", 30, "--out", tmp_path / "high")[1]
+    assert "depends on the learning rule" not in printed

@@ -23,7 +23,9 @@ def policy(
     rule: Annotated[str, Option(metavar="errors|hinge", help="When the weight moves.")] = "errors",
     trials: Annotated[int, Option(metavar="N", help="The horizon in trials.")] = 200,
     duration: Annotated[float | None, options.number("A horizon in seconds instead.")] = None,
-    discount: Annotated[float, options.number("The discount for each trial, from 0 to 1.")] = 1.0,
+    discount: Annotated[
+        float, options.number("From 0 to 1, for each trial, or each second of a duration.")
+    ] = 1.0,
     rsi: _Rsi = 1.2,
     error_rsi: Annotated[
         float | None, options.number("The same after an error, if it differs.")
@@ -42,8 +44,8 @@ def policy(
     from effortful._output import whole_folder
     from effortful._progress import stage
     from effortful.learning.setting import Learner, Task
-    from effortful.learning.summary import policy_trajectories, summarise_policies
-    from effortful.report.learning.policies import write_policies
+    from effortful.learning.summary import policy_trajectories, summarise_policies, under_other_rule
+    from effortful.report.learning.policies import answer, write_policies
 
     learner = Learner(signal, input_noise, output_noise, weight, learning_rate, rule)
     task = Task(trials, rsi, t0, error_penalty, error_rsi, control_cost, duration)
@@ -53,9 +55,11 @@ def policy(
         stage("Solving the policies", True),
     ):
         courses = policy_trajectories(learner, task, discount)
-        table = summarise_policies(courses, learner, task, discount).reset_index()
-        write_policies(folder, courses, table, learner, task, discount)
-    printing.table(table, digits=5)
+        table = summarise_policies(courses, learner, task, discount)
+        other = under_other_rule(learner, task, discount)
+        write_policies(folder, courses, (table, other), learner, task, discount)
+    printing.table(table.reset_index(), digits=5)
+    typer.echo("\n" + " ".join(answer(table, other)))
     printing.report(out)
 
 

@@ -47,7 +47,7 @@ def _values_over_trials(table: Floats, thresholds: Floats, trials: int) -> Float
 
 @jit(inline=True)
 def _advance(
-    setting: Setting, u: float, trials: float, z: float, log_discount: float, step: float
+    setting: Setting, u: float, time: float, z: float, log_discount: float, step: float
 ) -> tuple[float, float, float]:
     """One Runge-Kutta step of Eq. 6 in time: the gain in weight, trials and discounted reward."""
     du, dn, gains = 0.0, 0.0, (0.0, 0.0, 0.0)
@@ -55,7 +55,7 @@ def _advance(
         ahead = step * (0.0 if stage == 0 else 1.0 if stage == 3 else 0.5)
         share = step / (6.0 if stage % 3 == 0 else 3.0)
         _, _, duration, reward, change = mean_trial(setting, u + ahead * du, z)
-        earned = reward * exp(log_discount * (trials + ahead * dn))
+        earned = reward * exp(log_discount * (time + ahead))
         du, dn = change / duration, 1.0 / duration
         gains = (gains[0] + share * du, gains[1] + share * dn, gains[2] + share * earned)
     return gains
@@ -69,9 +69,9 @@ def _course_in_time(table: Floats, thresholds: Floats, step: float, steps: int) 
         setting, log_discount = setting_at(table, i), math.log(table[i, -1])
         weights, trials, total, row = state[0, i], state[1, i], state[2, i], thresholds[i]
         weights[:] = table[i, WEIGHT]
-        for _ in range(steps):
+        for k in range(steps):
             for j in range(row.size):
-                du, dn, gain = _advance(setting, weights[j], trials[j], row[j], log_discount, step)
+                du, dn, gain = _advance(setting, weights[j], k * step, row[j], log_discount, step)
                 weights[j] += du
                 trials[j] += dn
                 total[j] += gain
@@ -81,7 +81,7 @@ def _course_in_time(table: Floats, thresholds: Floats, step: float, steps: int) 
 def _time_steps(task: Task, duration: float, discount: float = 1.0) -> tuple[float, int]:
     """Steps no longer than the shortest trial, and short enough to follow the discount."""
     shortest = min(np.min(delay) for delay in task.delays)
-    steps = math.ceil(duration / shortest * max(1.0, -4 * math.log(discount)))
+    steps = math.ceil(duration * max(1 / shortest, -4 * math.log(discount)))
     return duration / steps, steps
 
 
@@ -101,7 +101,8 @@ def value(learner: Learner, task: Task, threshold: ArrayLike, discount: ArrayLik
     """What holding one threshold for the whole horizon is worth (Eqs. 7 to 9). It broadcasts.
 
     That is the sum of each trial's reward rate, times ``discount`` to the number of trials before
-    it. With a horizon in seconds, it is the integral over time.
+    it. With a horizon in seconds, it is the integral over time, and the discount is for each
+    second. One for each trial would then reward slow trials, even with nothing to learn.
     """
     extra = within("threshold", threshold), within("discount", discount, most=1.0)
     table, shape = tabulate(learner, task, *extra)

@@ -1,12 +1,14 @@
 """The four policies side by side."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from effortful.learning.dynamics import trajectory, value
 from effortful.learning.planning import bellman_thresholds, sophisticated_thresholds
 from effortful.learning.policies import greedy_thresholds, optimal_threshold
-from effortful.learning.setting import Learner, Task, single
+from effortful.learning.setting import RULES, Learner, Task, single
 
 
 def policy_trajectories(learner: Learner, task: Task, discount: float = 1.0) -> pd.DataFrame:
@@ -48,6 +50,12 @@ def summarise_policies(
         "seconds": last["time"],
     }
     return pd.DataFrame(table).assign(value=values)
+
+
+def under_other_rule(learner: Learner, task: Task, discount: float) -> pd.DataFrame:
+    """``compare_policies`` with the other learning rule. They differ at thresholds below 1."""
+    other = RULES[learner.rule == RULES[0]]
+    return compare_policies(replace(learner, rule=other), task, discount).assign(rule=other)
 
 
 def compare_policies(learner: Learner, task: Task, discount: float = 1.0) -> pd.DataFrame:

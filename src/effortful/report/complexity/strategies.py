@@ -36,6 +36,12 @@ COLOURS = {
 }
 _OWN_COLOURS = COLOURS | {"two_state": BLACK}
 _BASELINE_MARKERS = "sD^vP"
+_MEASURES = (
+    "A strategy's error is its mean squared distance from the true source. Its inaccuracy is how "
+    "far that exceeds the ideal observer's error, as a share of the ideal's, and its loss is the "
+    "same excess in units of the sources' variance. Its accuracy is the ideal's error over its "
+    "own. Its complexity counts the operations and stored values that it needs for each answer."
+)
 
 
 def answer(table: pd.DataFrame, tolerance: float, measure: str) -> tuple[str, str]:
@@ -96,6 +102,9 @@ def tradeoff_figure(table: pd.DataFrame, tolerance: float, measure: str) -> Figu
         if 0 < row[measure] < np.inf:
             axes[0].scatter(row["complexity"], row[measure], **style)
         axes[1].scatter(row["complexity"], row["accuracy"], label=name, **style)
+    for name in table.index.difference(bounded.index):
+        label = f"{name}, at unbounded complexity"
+        axes[1].axhline(table.loc[name, "accuracy"], color=BLACK, linestyle=":", label=label)
     law, span = (
         power_law(table, measure),
         np.array([bounded["complexity"].min(), bounded["complexity"].max()]),
@@ -129,7 +138,7 @@ def write_strategies(
     if isinstance(world, BinaryEnvironment):
         level, ideal = f"reliability {world.reliability:g}", "two_state is the ideal observer"
     else:
-        level, ideal = f"noise {world.noise:g}", "Bayes has accuracy 1 at unbounded complexity"
+        level, ideal = f"noise {world.noise:g}", "the ideal observer, bayes, is the dotted line"
     caption = (
         "The dashed line is the tolerance: the leftmost strategy within it is the choice. Here "
         f"{ideal}. The left panel cannot show a strategy that is ideal, or infinitely worse."
@@ -147,11 +156,13 @@ def write_strategies(
     title = f"{problem.capitalize()} at volatility {world.volatility:g} and {level}"
     with house_style():
         section = Section(
-            "",
-            "",
+            "Strategies",
+            _MEASURES,
             tradeoff_figure(table, tolerance, measure),
             caption,
             shown(table)[columns],
             "strategies",
         )
-        write_sections(folder, title, [section], [("good", *answer(table, tolerance, measure))])
+        asked = f"Which is the simplest strategy whose {measure} is at most {tolerance:g}?"
+        banner = "good", *answer(table, tolerance, measure)
+        write_sections(folder, title, [section], [banner], asked)

@@ -24,6 +24,20 @@ CAPTION = (
     "trial: it invests early and turns greedy as the horizon nears. The last panel marks the "
     "first thresholds."
 )
+_RATE = "The reward rate is the expected reward of a trial, minus any penalty, over its duration."
+#: By whether the horizon is in trials.
+_VALUE = {
+    True: f"{_RATE} A policy's value is the sum of its trials' reward rates, each times the "
+    "discount to the power of the trials before it. It is not the total reward: a slow trial "
+    "counts once, as a quick one does.",
+    False: f"{_RATE} A policy's value is the integral of its reward rate over time, times the "
+    "discount to the power of the seconds gone by. With a discount of 1, that is the total reward.",
+}
+_RULES = (
+    "Under the rule 'errors' the weight moves only after an error, as Eq. 6 of Masís, Musslick & "
+    "Cohen (2025) assumes. Under 'hinge', which is their network's own loss, it also moves after a "
+    "correct response if the threshold is below 1. From 1 up, the two are the same."
+)
 
 
 def policies_figure(courses: pd.DataFrame, learner: Learner, task: Task, discount: float) -> Figure:
@@ -55,19 +69,43 @@ def policies_figure(courses: pd.DataFrame, learner: Learner, task: Task, discoun
     return figure
 
 
+def answer(table: pd.DataFrame, other: pd.DataFrame) -> list[str]:
+    """In sentences, from ``compare_policies`` under the chosen rule and ``under_other_rule``."""
+    own, rival = (each["first_threshold"] for each in (table, other))
+    sentences = [
+        f"A learner who counts what it will learn (EVCL) holds a threshold of {own['evcl']:.2f}, "
+        f"and a greedy one starts at {own['greedy']:.2f}."
+    ]
+    if abs(own["evcl"] - rival["evcl"]) > 0.005:
+        sentences.append(
+            f"That depends on the learning rule. With --rule {other['rule'].iloc[0]}, EVCL's "
+            f"threshold is {rival['evcl']:.2f}."
+        )
+    return sentences
+
+
 def write_policies(
     folder: Path,
     courses: pd.DataFrame,
-    table: pd.DataFrame,
+    tables: tuple[pd.DataFrame, pd.DataFrame],
     learner: Learner,
     task: Task,
     discount: float,
 ) -> None:
+    """``tables`` are as ``answer`` takes them."""
+    table, other = (each.reset_index() for each in tables)
     write_csv(table, folder / "policies.csv")
+    write_csv(other, folder / "other_rule.csv")
     write_csv(courses, folder / "trajectories.csv")
     settings = asdict(learner) | asdict(task) | {"discount": discount}
     text = ", ".join(f"{name} {value}" for name, value in settings.items() if value is not None)
+    lead, *cautions = answer(*tables)
     with house_style():
         figure = policies_figure(courses, learner, task, discount)
-        section = Section("", f"With {text}.", figure, CAPTION, table, "policies")
-        write_sections(folder, "Threshold policies", [section])
+        sections = [
+            Section("Policies", _VALUE[task.duration is None], figure, CAPTION, table),
+            Section("The other learning rule", _RULES, table=other),
+        ]
+        banners = [("good", lead, ""), *(("caution", "", own) for own in cautions)]
+        asked = f"What threshold should a learner set, with {text}?"
+        write_sections(folder, "Threshold policies", sections, banners, asked)
