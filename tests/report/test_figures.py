@@ -15,9 +15,12 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import effortful as ef
+from effortful.fitting.checking.misses import CheckVerdict, with_learning
 from effortful.fitting.results.tables import condition_labels
+from effortful.report.fits.check import write_check
 from effortful.report.fits.densities import smoothed
 from effortful.report.fits.repeating import python_call
+from effortful.report.formats import saving_figures_as
 
 LONG = "the instruction that was given, in its {} and final wording"
 QUICK = {"method": "laplace", "draws": 300, "seed": 1, "t0_range": 0, "lapse": 0}
@@ -275,3 +278,41 @@ def test_predict_refuses_a_column_that_may_be_the_items(trials):
     with pytest.raises(ef.InputError, match=r"each participant.*If 'who' holds it"):
         fit.predict(pd.DataFrame({"item": ["w1"], "who": trials["participant"][:1]}))
     assert len(fit.predict(pd.DataFrame({"trial": [1, 2]}), draws=1)) == 2
+
+
+def test_a_check_names_its_fit_and_marks_its_misses(trials, tmp_path):
+    flat = ef.fit(trials[:360], **QUICK)
+    posterior, prior = (flat.check("condition", prior=p, replicates=20) for p in (False, True))
+    with saving_figures_as("none"):
+        write_check(flat, "my/fit", posterior, prior, tmp_path)
+    page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
+    missed = ~pd.read_csv(tmp_path / "conditions.csv")["miss"].isin(["no", "unjudged"])
+    assert "Does my/fit reproduce its data?" in page
+    assert posterior.verdict.message in page
+    assert (
+        page.split("<h2>Misses</h2>")[1].split("</table>")[0].count("<tr") - 1 == missed.sum() > 0
+    )
+
+
+def test_misses_in_learning_count_toward_the_verdict():
+    fits = CheckVerdict("fits", "")
+    rows = pd.DataFrame(
+        {"measure": "learning rate", "trials": 99, "lower": [0.4] * 20, "upper": 0.6}
+    )
+    for observed, status in [
+        ([0.5] * 18 + [0.62] * 2, "fits"),
+        ([0.5] * 14 + [0.62] * 6, "misses slightly"),
+        ([0.5] * 19 + [0.7], "misses widely"),
+    ]:
+        assert with_learning(fits, rows.assign(observed=observed)).status == status
+
+
+def test_a_comparison_says_whose_lead_it_shows(fit, trials):
+    names = [f"results/a long folder/{name}/with a long end/posterior.nc" for name in "ab"]
+    plain = ef.fit(trials, collapse=0.05, bias=0.1, **QUICK)
+    comparison = ef.compare(dict(zip(names, [fit, plain], strict=True)), "trial")
+    best, second = comparison.table["model"]
+    left, right = ef.figures.model_differences(comparison).axes
+    assert f"'{best}' leads '{second}' by" in comparison.conclusion
+    assert "".join(right.get_title("left").split()) == f"{best}over{second}".replace(" ", "")
+    assert len({label.get_text() for label in left.get_yticklabels()}) == 2

@@ -95,15 +95,17 @@ def with_learning(verdict: CheckVerdict, learning: pd.DataFrame) -> CheckVerdict
 
 def _counted(miss: pd.Series, what: str, *, beyond_chance: bool) -> CheckVerdict:
     outside, wide = int((miss != "no").sum()), int((miss == "wide").sum())
+    if not outside:
+        return CheckVerdict("fits", f"All {len(miss):,} {what} lie within their 95% intervals.")
     count = (
         f"Of {len(miss):,} {what}, {outside:,} ({outside / len(miss):.0%}) "
-        f"{'lies' if outside == 1 else 'lie'} outside the simulations' 95% intervals"
+        f"{'lies' if outside == 1 else 'lie'} outside their 95% intervals"
     )
     if wide:
         return CheckVerdict("misses widely", f"{count}, {wide:,} by a wide margin.")
-    if outside and beyond_chance:
+    if beyond_chance:
         return CheckVerdict("misses slightly", f"{count}: worse than chance, but none widely.")
-    return CheckVerdict("fits", f"{count}{', which chance can explain' * bool(outside)}.")
+    return CheckVerdict("fits", f"{count}, which chance can explain.")
 
 
 def _chance_of_as_far(values: Floats) -> float:

@@ -110,4 +110,4 @@ def _frame(ax: Axes, title: str, sides: list[str]) -> None:
     for side, height, align in zip(sides, (0.01, 0.99), ("bottom", "top"), strict=True):
         ax.text(0.02, height, side, transform=ax.transAxes, va=align)
     ax.margins(y=0.12)
-    ax.set(title=title, xlabel="time from the stimulus (s)", ylabel="evidence", xlim=(0, None))
+    ax.set(title=title, xlabel="time (s)", ylabel="evidence", xlim=(0, None))

@@ -12,7 +12,7 @@ from effortful.fitting.checking.misfit import MISSED
 from effortful.fitting.checking.misses import QUANTILE_MISS, SHARE_MISS, is_miss
 from effortful.fitting.result import MISFIT, Fit
 from effortful.report.fits import predictions, quantiles
-from effortful.report.fits.arrangement import if_any
+from effortful.report.fits.arrangement import NothingToDraw, if_any
 from effortful.report.fits.opening import description
 from effortful.report.sections import Section, write_sections
 
@@ -90,10 +90,17 @@ def _by_condition(check: Check) -> list[Section]:
             "quantile_probability",
             marked=list(is_miss(main)),
         ),
-        Section("", "", if_any(quantiles.deltas, check), quantiles.DELTAS_CAPTION, file="deltas"),
+        *([_deltas(check)] if check.has_deltas else []),
         *_pooled(check, ""),
         *([Section("Misses", _MISSES, table=missed, marked=wide)] if len(missed) else []),
     ]
+
+
+def _deltas(check: Check) -> Section:
+    try:
+        return Section("", "", quantiles.deltas(check), quantiles.DELTAS_CAPTION, file="deltas")
+    except NothingToDraw as reason:
+        return Section("", f"There is no delta plot. {reason}")
 
 
 def _pooled(check: Check, prefix: str) -> list[Section]:
