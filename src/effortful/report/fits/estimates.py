@@ -95,7 +95,7 @@ def _forest(fit: Fit, table: pd.DataFrame, parameters: list[str], what: str) -> 
 def _rows_of_panels(names: list[list[str]], pitches: list[float]) -> tuple[Figure, list[Axes]]:
     """Panels with these names down their sides, at pitches in inches. Long names get a row."""
     longest = max(len(name) for own in names for name in own)
-    per_row = 1 if longest > _LONG_LABEL else 2 if longest > 18 or len(names) == 4 else 3
+    per_row = 1 if longest > _LONG_LABEL else 2 if longest > 21 or len(names) == 4 else 3
     figure, axes = panels(len(names), across=per_row, wide=per_row == 1)
     rows, columns = axes[0].get_gridspec().get_geometry()  # type: ignore[union-attr]
     each = [max(pitch * len(own), 0.7) for pitch, own in zip(pitches, names, strict=True)]
