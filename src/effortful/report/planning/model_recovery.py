@@ -55,7 +55,6 @@ def write_model_recovery(recovery: ModelRecovery, folder: Path) -> None:
                 "A design that tells the models apart has a dark diagonal.",
                 recovery.table,
                 file="confusion",
-                marked=list(recovery.table["true"] == recovery.table["winner"]),
             ),
             truth_section(recovery.truth),
             *(
