@@ -13,12 +13,17 @@ from effortful.report.fits.predictions import agreement, curves, distributions, 
 from effortful.report.fits.quantiles import deltas, quantile_probability
 from effortful.report.fits.questions import scores_figure as scores
 from effortful.report.lettering import relabel
+from effortful.report.planning.calibration import ranks_figure as ranks
+from effortful.report.planning.model_recovery import confusion_figure as confusion
+from effortful.report.planning.power import power_figure as power
+from effortful.report.planning.recovery import recovery_figure as recovery
 
 __all__ = [
     "agreement",
     "bounds",
     "chains",
     "conditions",
+    "confusion",
     "contrasts",
     "covariate",
     "curves",
@@ -30,7 +35,10 @@ __all__ = [
     "model_shares",
     "pareto_k",
     "participants",
+    "power",
     "quantile_probability",
+    "ranks",
+    "recovery",
     "relabel",
     "scores",
 ]

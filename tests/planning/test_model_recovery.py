@@ -49,6 +49,8 @@ def test_failures_are_counted_and_finished_replicates_are_kept(monkeypatch, tmp_
     settings = {"replicates": 2, "jobs": ef.Jobs(1, keep=tmp_path / "jobs"), **PLAIN}
     found = recover_models(nested(2.0), 1, 50, **settings)
     assert found.confusion.to_numpy().tolist() == [[0, 0, 0.5, 0, 0.5], [0, 0.5, 0, 0.5, 0]]
+    (ax,) = ef.figures.confusion(found, labels={"flat": "No slope"}).axes
+    assert ax.get_yticklabels()[0].get_text() == ax.get_xticklabels()[0].get_text() == "No slope"
     write_model_recovery(found, tmp_path)
     assert "a fit does not converge in 1" in (tmp_path / "report.html").read_text(encoding="utf-8")
     recover_models(nested(2.0), 1, 50, **settings)
