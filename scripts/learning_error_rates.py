@@ -1,4 +1,4 @@
-"""How often each analysis finds an effect of learning, in simulated cohorts with and without one.
+"""How often Eqs. 14 and 15 find an effect of learning, in simulated cohorts with and without one.
 
     python scripts/learning_error_rates.py [COHORTS_PER_NULL] [EVCL_COHORTS]
 
@@ -20,7 +20,7 @@ from effortful.studies.learning.second_block import AT_MEAN
 
 def one_cohort(job):
     seed, policy = job
-    trials, _ = simulate(Cohort(policy), seed)
+    trials, _ = simulate(Cohort(policy, dynamics="mean"), seed)
     parts = split(ef.read_trials(trials), ("baseline", "1", "2"), Exclusions(), 25)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ef.ConvergenceWarning)  # they are counted instead

@@ -115,6 +115,12 @@ CASES = {
     "q_learning with a race": Case(
         "q_learning", "racing_diffusion", bandit, truth={"drift": {"Intercept": 0, "value": 0.4}}
     ),
+    "the network, between its two policies": Case(
+        "network",
+        "diffusion",
+        lambda rng, n: {"coherence": rng.choice([15, 30], n)},
+        PLAIN | {"threshold": "1 + log(evcl / greedy) + (1 | participant)", "collapse": "1"},
+    ),
     "a user's, whose signal drives its own rate": Case(
         OWN,
         "estimate",

@@ -12,7 +12,9 @@ from effortful.studies.learning import Cohort, Group, simulate
 def test_each_group_has_its_own_task():
     groups = [Group(10, 3), Group(10, 2, trials=60, rule="hinge", reward=4, error_penalty=3)]
     plain = {"carry_over": 0, "threshold_noise": 0, "habit": (0.8, 0), "habit_change": (1, 0)}
-    trials, truth = simulate(Cohort(groups=groups, trials=90, input_noise=0, **plain), seed=0)
+    trials, truth = simulate(
+        Cohort(groups=groups, trials=90, input_noise=0, dynamics="mean", **plain), seed=0
+    )
     lengths = trials.query("block != 'baseline'").groupby(["group", "block"])["trial"].max()
     assert list(lengths) == [90, 90, 60, 60]
     assert list(trials.groupby("group")["penalty"].first()) == [0.3, 3]

@@ -6,13 +6,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import effortful as ef
-from effortful.learning import Learner, Task, optimal_threshold, trajectory
-from effortful.learning import setting as column
-from effortful.studies.learning import Cohort, Exclusions, analyze, simulate
-from effortful.studies.learning.analysis import estimate_effects
+from effortful.learning import Learner, Task, optimal_threshold
+from effortful.studies.learning import Cohort, Exclusions, Group, analyze, simulate
+from effortful.studies.learning.analysis import estimate_effects, estimate_foresight
 from effortful.studies.learning.blocks import split
-from effortful.studies.learning.conclusion import conclude, main_test
-from effortful.studies.learning.learners import match_lines, signals
+from effortful.studies.learning.conclusion import conclude, regression
 
 SMALL = Cohort(groups={5: 8, 15: 8}, trials=80)
 LABELS = ("baseline", "1", "2")
@@ -49,7 +47,7 @@ def test_the_effect_is_estimated_at_about_its_true_size():
     """One cohort can miss the effect, so this pools six. scripts/ measures the error rates."""
     rows = []
     for seed in range(6):
-        trials, truth = simulate(seed=seed)
+        trials, truth = simulate(Cohort(dynamics="mean"), seed)
         parts = split(ef.read_trials(trials), LABELS, Exclusions(), 25)
         *_, effects = estimate_effects(parts, 25, collapsing=False, method="laplace", seed=seed)
         start, change = truth["starting_drift"], truth["change_in_drift"]
@@ -64,7 +62,7 @@ def test_the_effect_is_estimated_at_about_its_true_size():
         # Decision time goes as the square of the threshold.
         for equation, true in ((14, slope), (15, 2 * slope)):
             rows.append(
-                main_test(effects, equation=equation).to_dict()
+                regression(effects, "default", equation).loc["change_in_drift"].to_dict()
                 | {"equation": equation, "true": true}
             )
     for _, pooled in pd.DataFrame(rows).groupby("equation"):
@@ -76,8 +74,8 @@ def test_the_effect_is_estimated_at_about_its_true_size():
 @pytest.mark.parametrize(
     ("significant", "favours", "words"),
     [
-        ("change_in_drift", "evcl", "strongly favour EVCL"),
-        ("starting_drift", "no_learning_effect", "as the greedy policy predicts"),
+        ("foresight", "evcl", "strongly favour EVCL"),
+        ("greedy_threshold", "no_learning_effect", "as the greedy policy predicts"),
         ("final_threshold", "no_learning_effect", "Carry-over"),
     ],
 )
@@ -86,39 +84,41 @@ def test_the_conclusion_follows_the_tests(evcl, significant, favours, words):
     effects = analysis.effects.assign(
         p_one_sided=lambda e: np.where(e["term"] == significant, 0.001, 0.4)
     )
-    conclusion = conclude(effects, analysis.block1, analysis.block2)
+    conclusion = conclude(effects, analysis.fits)
     assert conclusion.favours == favours
     assert words in str(conclusion)
 
 
-def test_the_learning_models_intervals_cover_the_truth(evcl):
+def test_the_foresight_is_the_share_of_the_way_that_people_go(evcl):
+    """Half of it in the EVCL cohort. In the other, only the group that errors cost more waits."""
+    found = regression(evcl[0].effects, "network").loc["foresight"]
+    assert abs(found["estimate"] - 0.5) < 3 * found["se"] < 0.5
+    assert evcl[0].conclusion.favours == "evcl"
+
+    groups = [Group(5, 25), Group(15, 25, reward=2, error_penalty=2)]
+    trials, _ = simulate(Cohort("greedy", groups, 100), seed=0)
+    parts = split(ef.read_trials(trials), LABELS, Exclusions(), 25)
+    *_, effects = estimate_foresight(parts, 25, {}, collapsing=False, method="laplace", seed=0)
+    for term, true in (("greedy_threshold", 0.5), ("foresight", 0)):
+        found = effects.set_index("term").loc[term]
+        assert abs(found["estimate"] - true) < 3 * found["se"], term
+
+
+def test_peoples_estimates_follow_the_truth(evcl):
+    """scripts/ measures their intervals' coverage, which needs NUTS."""
     analysis, truth = evcl
-    people = analysis.participants.set_index(["quantity", "participant"]).sort_index()
-    for name in ("weight", "learning_rate"):
-        rows, true = people.loc[name], truth[name].to_numpy()
-        assert ((rows["lower"] < true) & (true < rows["upper"])).mean() > 0.85, name
-    assert "log(baseline_rt)" in set(analysis.block1.summary()["term"])
-
-
-def test_a_networks_own_lines_give_back_its_parameters():
-    learner, z = Learner(1.5, 0.1, 1.0, 0.3, 0.004), 1.1
-    course = trajectory(learner, Task(), z)
-    change, start = np.polyfit(np.linspace(0, 1, 200), course["drift"], 1)
-    first, last = z / np.hypot(0.1 * course["weight"].iloc[[0, -1]], 1)
-    lines = {
-        "starting_drift": start,
-        "change_in_drift": change,
-        "starting_threshold": first,
-        "final_threshold": last,
-    }
-    table, _ = column.tabulate(Learner(1.5), Task())
-    match_lines(table, {name: np.array([value]) for name, value in lines.items()}, 200)
-    assert_allclose(table[0, [column.WEIGHT, column.RATE]], [0.3, 0.004], rtol=0.005)
-    at_the_end = Learner(1.5, weight=(start + change) / 1.5)
-    assert optimal_threshold(
-        at_the_end, Task(error_penalty=table[0, column.PENALTY]), 0
-    ) == pytest.approx(z, rel=0.005)
-    assert_allclose(signals(pd.Series(["0.05", "0.15"])), signals(pd.Series(["5%", "15%"])))
+    people = analysis.participants.pivot(index="participant", columns="quantity", values="estimate")
+    truth = truth.set_index("participant").loc[people.index]
+    policy = optimal_threshold(
+        Learner(
+            truth["coherence"] / 10, weight=truth["weight"], learning_rate=truth["learning_rate"]
+        ),
+        Task(t0=truth["t0"]),
+    )
+    for name, true in truth.assign(evcl_threshold=policy).filter(list(people)).items():
+        slope = np.polyfit(people[name], true, 1)[0]  # 1 for a well-calibrated estimate
+        assert 0.6 < slope < 1.4, name
+    assert "log(baseline_rt)" in set(analysis.network.summary()["term"])
 
 
 def test_each_exclusion_is_counted():
@@ -168,14 +168,15 @@ def test_the_command_takes_a_users_own_layout(run, tmp_path):
     status, printed = run(
         "analyze", "learning", tmp_path / "data.csv", "--column", "block=phase",
         "--blocks", "train,test", "--rt-unit", "ms", "--deadline", 4, "--collapsing",
-        "--window", 30, "--seed", 1, "--out", tmp_path / "out",
+        "--window", 30, "--method", "laplace", "--seed", 1, "--out", tmp_path / "out",
     )  # fmt: skip
     assert status == 0, printed
     settings = json.loads((tmp_path / "out" / "run.json").read_text())
     assert settings["conclusion"]["headline"] in (tmp_path / "out" / "report.html").read_text(
         encoding="utf-8"
     )
-    assert "collapse" in ef.load(tmp_path / "out" / "block2").posterior
+    assert "collapse" in ef.load(tmp_path / "out" / "network_block2").posterior
+    assert "cannot tell" in printed  # 16 people are too few
     assert 30 in set(pd.read_csv(tmp_path / "out" / "windows.csv")["window"])
 
 

@@ -12,6 +12,7 @@ from effortful.errors import InputError
 
 _Rsi = Annotated[float, options.number("Seconds from a response to the next stimulus.")]
 _InputNoise = Annotated[float, options.number("The network's input noise, ci.")]
+_Rule = Annotated[str, Option(metavar="errors|hinge", help="When the weight moves.")]
 
 
 def policy(
@@ -20,7 +21,7 @@ def policy(
     output_noise: Annotated[float, options.number("The accumulator's noise, co.")] = 1.0,
     weight: Annotated[float, options.number("The first weight, u: the learner's skill.")] = 0.35,
     learning_rate: Annotated[float, options.number("The learning rate.")] = 0.003,
-    rule: Annotated[str, Option(metavar="errors|hinge", help="When the weight moves.")] = "errors",
+    rule: _Rule = "errors",
     trials: Annotated[int, Option(metavar="N", help="The horizon in trials.")] = 200,
     duration: Annotated[float | None, options.number("A horizon in seconds instead.")] = None,
     discount: Annotated[
@@ -125,6 +126,10 @@ def analyze(
     ] = 50,
     rsi: _Rsi = 1.2,
     input_noise: _InputNoise = 0.1,
+    error_penalty: Annotated[
+        float, options.number("What an error costs, unless the files have reward and penalty.")
+    ] = 0.3,
+    rule: _Rule = "errors",
     method: options.Method = "nuts",
     seed: options.Seed = None,
     overwrite: options.Overwrite = False,
@@ -153,6 +158,8 @@ def analyze(
             deadline=options.seconds_or_column(deadline),
             rsi=rsi,
             input_noise=input_noise,
+            error_penalty=error_penalty,
+            rule=rule,
             method=method,
             seed=seed,
             progress=True,
@@ -161,7 +168,7 @@ def analyze(
             write_study(analysis, folder)
     printing.record(analysis.blocks.record, len(analysis.blocks.people))
     typer.echo(f"\n{analysis.conclusion}")
-    printing.misfits(analysis.block1, analysis.block2)
+    printing.misfits(*analysis.fits.values())
     printing.report(out, converged=analysis.conclusion.favours != "unreliable")
 
 

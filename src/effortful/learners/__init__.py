@@ -39,6 +39,7 @@ LEARNERS = {
     "reduced_bayes": "strategies",
     "hgf": "hgf",
     "volatile_kalman": "volatile_kalman",
+    "network": "network",
 }
 
 _WRITTEN = re.compile(r"\s*(\w+)\s*(?:\((.*)\))?\s*", re.DOTALL)

@@ -20,22 +20,28 @@ MAX_ROWS = 200_000_000
 
 
 @jit()
-def _run(rng: np.random.Generator, table: Floats, thresholds: Floats, out: Floats) -> None:
-    """Fill ``out`` [quantity, run, trial] with weights, decision times and responses."""
+def run_networks(
+    rng: np.random.Generator, table: Floats, thresholds: Floats, collapse: float
+) -> Floats:
+    """Weights, decision times and responses, each [run, trial] as ``thresholds`` is."""
+    out = np.empty((3, *thresholds.shape))
     for run in range(len(table)):
         setting = setting_at(table, run)
         signal, input_noise, output_noise, u, rate = setting[:5]
-        for trial, z in enumerate(thresholds):
+        for trial, z in enumerate(thresholds[run]):
             per_noise = 1.0 / math.sqrt(variance(setting, u))
             if z > 0.0 and math.isfinite(u * per_noise):
-                time, correct = first_passage(rng, signal * u * per_noise, z * per_noise, 0.0, 0.0)
+                drift = signal * u * per_noise
+                time, correct = first_passage(rng, drift, z * per_noise, 0.0, collapse)
             else:
                 time, correct = 0.0, rng.random() < 0.5
             out[0, run, trial], out[1, run, trial], out[2, run, trial] = u, time, correct
-            if not correct or learns_when_correct(setting, z):
+            end = z * (1.0 - collapse * time)
+            if not correct or learns_when_correct(setting, end):
                 spread = input_noise * output_noise * per_noise * math.sqrt(time)
-                mean = summed_input(setting, u, time, z if correct else -z)
+                mean = summed_input(setting, u, time, end if correct else -end)
                 u += rate * (mean + spread * rng.standard_normal())
+    return out
 
 
 def simulate(
@@ -52,8 +58,8 @@ def simulate(
     task.require_trials("The network")
     whole("runs", runs, 1, MAX_ROWS // task.trials)
     table, _ = tabulate(learner, task, np.zeros(runs), task.t0)
-    out = np.empty((3, len(table), task.trials))
-    _run(np.random.default_rng(seed), table, schedule(threshold, task.trials), out)
+    thresholds = np.broadcast_to(schedule(threshold, task.trials), (len(table), task.trials))
+    out = run_networks(np.random.default_rng(seed), table, thresholds, 0.0)
     columns = {
         "run": np.repeat(np.arange(len(table), dtype=np.int32), task.trials),
         "trial": np.tile(np.arange(1, task.trials + 1, dtype=np.int32), len(table)),

@@ -12,6 +12,8 @@ from effortful.errors import InputError, require_one_of
 
 RULES = ("errors", "hinge")
 MAX_TRIALS = 1_000_000
+#: The coherence of moving dots, in percent, at which the signal is taken to be 1.
+UNIT_COHERENCE = 10.0
 
 # The columns of a table of settings.
 SIGNAL, INPUT_NOISE, OUTPUT_NOISE, WEIGHT, RATE, HINGE, DELAY, ERROR_DELAY, PENALTY, COST = range(

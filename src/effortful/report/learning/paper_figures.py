@@ -23,6 +23,8 @@ from effortful.report.page import (
     ordered_colours,
     panels,
 )
+from effortful.studies.learning.conclusion import regression
+from effortful.studies.learning.first_block import curve_draws
 from effortful.studies.learning.predictions import RATES, TASK
 from effortful.studies.learning.reproduction import Reproduction
 from effortful.studies.learning.second_block import TERMS
@@ -91,15 +93,15 @@ def figure_4(result: Reproduction) -> Figure:
     handles = axes[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower left", ncols=5, title="starting drift (A and B)")
 
-    people = result.analysis.participants.groupby("quantity")["estimate"]
-    effects = result.analysis.effects.query("analysis == 'default' and equation == 14")
-    b = effects.set_index("term").loc[TERMS, "estimate"].to_numpy()
+    _, draws = curve_draws(result.analysis.block1, by_participant=True)
+    people = pd.DataFrame({name: values.mean(axis=1) for name, values in draws.items()})
+    b = regression(result.analysis.effects, "default").loc[TERMS, "estimate"].to_numpy()
     change, final = (
-        np.linspace(*people.get_group("change_in_drift").quantile([0.05, 0.95])),
+        np.linspace(*people["change_in_drift"].quantile([0.05, 0.95])),
         people.mean()["final_threshold"],
     )
     for start, colour in zip(
-        people.get_group("starting_drift").quantile([0.1, 0.5, 0.9]),
+        people["starting_drift"].quantile([0.1, 0.5, 0.9]),
         ordered_colours(3),
         strict=True,
     ):

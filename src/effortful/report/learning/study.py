@@ -6,17 +6,29 @@ from pathlib import Path
 import pandas as pd
 
 from effortful._output import write_csv, write_json
+from effortful.errors import listing
 from effortful.fitting.result import MISFIT
 from effortful.report.fits.fit import write_outputs
-from effortful.report.learning.study_figures import behaviour_figure, effects_figure, groups_figure
+from effortful.report.learning.study_figures import (
+    behaviour_figure,
+    effects_figure,
+    foresight_figure,
+    groups_figure,
+)
 from effortful.report.page import house_style
 from effortful.report.sections import Section, write_sections
 from effortful.studies.claims import p_text
 from effortful.studies.learning import Analysis
-from effortful.studies.learning.conclusion import main_test
+from effortful.studies.learning.conclusion import regression
 
 LINES = ["starting_drift", "change_in_drift", "starting_threshold", "change_in_threshold"]
-_MODEL = ["weight", "learning_rate", "error_penalty", "greedy_threshold", "evcl_threshold"]
+_MODEL = ["weight", "learning_rate", "greedy_threshold", "evcl_threshold"]
+_FITS = {
+    "network": "Block 1 as the network",
+    "network_block2": "Block 2 on the network's thresholds",
+    "block1": "Block 1 as lines",
+    "block2": "Block 2 on the lines",
+}
 _TONES = {"evcl": "good", "unreliable": "bad"}
 
 
@@ -29,14 +41,14 @@ def write_study(analysis: Analysis, folder: Path) -> None:
     banners = [(_TONES.get(conclusion.favours, ""), conclusion.headline, conclusion.detail)]
     if analysis.simulated:
         banners.insert(0, ("caution", "These data are simulated.", ""))
-    for number, fit in ((1, analysis.block1), (2, analysis.block2)):
-        (folder / f"block{number}").mkdir()
-        write_outputs(
-            fit, folder / f"block{number}", note="These data are simulated." * analysis.simulated
-        )
-        if fit.verdict.status != "converged":
-            banners.append(("caution", f"Block {number}:", str(fit.verdict)))
-        banners += [("caution", f"Block {number}: {MISFIT}", sign) for sign in fit.misfits]
+    for name, fit in analysis.fits.items():
+        (folder / name).mkdir()
+        write_outputs(fit, folder / name, note="These data are simulated." * analysis.simulated)
+        if fit.verdict.status == "approximate":
+            banners += [] if name != "network" else [("caution", "", str(fit.verdict))]
+        elif fit.verdict.status != "converged":
+            banners.append(("caution", f"{_FITS[name]}:", str(fit.verdict)))
+        banners += [("caution", f"{_FITS[name]}: {MISFIT}", sign) for sign in fit.misfits]
     banners += [("caution", "", note) for note in record.notes]
     run = {
         "conclusion": asdict(conclusion),
@@ -51,29 +63,71 @@ def write_study(analysis: Analysis, folder: Path) -> None:
 
 
 def _sections(analysis: Analysis) -> list[Section]:
-    blocks, window = analysis.blocks, analysis.settings["window"]
-    record, paper = blocks.record, main_test(analysis.effects, "paper")
-    rows = {"Rows read": record.rows} | {
-        f"Left out: {why}": n for why, n in record.left_out.items()
-    }
-    rows |= {"Block 1 trials": len(blocks.first), "Block 2 trials": len(blocks.second)}
-    rows |= {"Baseline trials": record.kept - len(blocks.first) - len(blocks.second)}
-    rules = analysis.settings["exclusions"]
-    modelled = analysis.groups[~analysis.groups["quantity"].isin([*LINES, "final_threshold", "t0"])]
+    return [*_network_sections(analysis), *_line_sections(analysis), _data_section(analysis)]
+
+
+def _links(*names: str) -> dict[str, str]:
+    return {f"{_FITS[name]}: the fit and its checks": f"{name}/report.html" for name in names}
+
+
+def _network_sections(analysis: Analysis) -> list[Section]:
+    learner = analysis.network.model.learner
+    assert learner
+    assert learner.recipe
+    settings = learner.recipe[1]
+    penalties = listing(f"{q:g}" for q in settings["penalties"])
     return [
         Section(
-            "What Block 1 predicts about Block 2",
-            f"The first {window} trials of Block 2 are regressed on each person's Block 1 "
-            "estimates. The default analysis carries their uncertainty forward, and gives each "
-            "slope at the mean of the other drift term. Its Eq. 14 decides the conclusion. The "
+            "From greedy to EVCL",
+            "The learning network is fitted to Block 1's trials. Each person's starting weight and "
+            "learning rate then give the threshold that each policy would choose for another such "
+            f"block. The threshold over Block 2's first {analysis.settings['window']} trials is "
+            "regressed on the greedy one, on EVCL's minus the greedy one, and on Block 1's final "
+            "threshold, with the uncertainty in all three carried forward. The middle coefficient, "
+            "the foresight, decides the conclusion. It is 0 for people who ignore what they could "
+            "learn, and 1 for people who follow EVCL in full.",
+            foresight_figure(analysis),
+            "Left: estimates and 95% intervals. Right: a point for each person. A flat line is "
+            "what the greedy policy and carry-over predict.",
+            regression(analysis.effects, "network")
+            .reset_index()
+            .drop(columns=["analysis", "equation"])[1:],
+            links=_links("network_block2"),
+        ),
+        Section(
+            "The learning network",
+            "Its weight moves by its mean update, given each trial's response and RT. The "
+            f"thresholds are for {settings['rsi']:g} s between trials, and an error that costs "
+            f"{penalties} times what a correct answer earns.",
+            groups_figure(analysis, _MODEL),
+            "Each group's median person, with a 95% interval. Grey points are participants, bar "
+            "any far outliers.",
+            analysis.groups[analysis.groups["quantity"].isin(_MODEL)],
+            links=_links("network"),
+        ),
+    ]
+
+
+def _line_sections(analysis: Analysis) -> list[Section]:
+    effects, blocks = analysis.effects, analysis.blocks
+    default, paper = (
+        p_text(regression(effects, name).loc["change_in_drift", "p_one_sided"])
+        for name in ("default", "paper")
+    )
+    return [
+        Section(
+            "The paper's regressions",
+            "These describe Block 1 by straight lines, and assume no learning rule. The default "
+            "version carries the lines' uncertainty forward, and gives each slope at the mean of "
+            f"the other drift term. Its Eq. 14 has a one-sided {default} for change in drift. The "
             "paper's version treats the estimates as known and gives slopes at zero, which finds "
-            "effects too often. Its coefficient on change in drift has a one-sided "
-            f"{p_text(paper['p_one_sided'])}.",
+            f"effects too often. It has {paper}.",
             effects_figure(analysis),
             "Estimates and 95% intervals. EVCL predicts a positive slope on change in drift. The "
             "greedy policy predicts one on starting drift alone, and carry-over one on the final "
             "threshold alone.",
-            analysis.effects[analysis.effects["term"] != "Intercept"],
+            effects[(effects["term"] != "Intercept") & (effects["analysis"] != "network")],
+            links=_links("block2"),
         ),
         Section(
             "Behaviour",
@@ -84,7 +138,7 @@ def _sections(analysis: Analysis) -> list[Section]:
             analysis.trends,
         ),
         Section(
-            "Block 1",
+            "Block 1 as lines",
             "Eqs. 12 and 13 with collapsing bounds. A change is from the first trial to the last. "
             + (
                 "Each person's baseline RT informs their t0."
@@ -92,30 +146,25 @@ def _sections(analysis: Analysis) -> list[Section]:
                 else "There is no baseline task, so t0 comes from Block 1 alone."
             ),
             groups_figure(analysis, LINES),
-            "Each group's median person, with a 95% interval. Grey points are participants.",
-            links={
-                f"The fit of Block {n}, with its checks": f"block{n}/report.html" for n in (1, 2)
-            },
-        ),
-        Section(
-            "The learning model",
-            "The network whose learning curve has Block 1's line, and the error penalty that "
-            "makes the final threshold the best one. The thresholds are what each policy would "
-            f"choose on starting afresh with that skill, given {analysis.settings['rsi']:g} s "
-            "between trials.",
-            groups_figure(analysis, _MODEL),
-            "Medians and 95% intervals. Grey points are participants, bar any far outliers. With "
-            "an error penalty near or above 1, predictions for the least skilled are very "
-            "sensitive to it.",
-            modelled,
-        ),
-        Section(
-            "Data",
-            f"{len(blocks.people)} participants were analysed and {len(blocks.excluded)} left out "
-            f"(excluded.csv names them). Trials must take {rules['fastest']:g} to "
-            f"{rules['slowest']:g} s. People need {rules['min_trials']} such trials and "
-            f"{rules['min_accuracy']:.0%} accuracy in Block 1, and at most "
-            f"{rules['max_bad_share']:.0%} of other trials there or in Block 2's window.",
-            table=pd.DataFrame(rows.items(), columns=["rows", "count"]),
+            "Each group's median person, with a 95% interval. Grey points are participants, as the "
+            "network estimates them.",
+            links=_links("block1"),
         ),
     ]
+
+
+def _data_section(analysis: Analysis) -> Section:
+    blocks, record, rules = analysis.blocks, analysis.blocks.record, analysis.settings["exclusions"]
+    rows = {"Rows read": record.rows}
+    rows |= {f"Left out: {why}": n for why, n in record.left_out.items()}
+    rows |= {"Block 1 trials": len(blocks.first), "Block 2 trials": len(blocks.second)}
+    rows |= {"Baseline trials": record.kept - len(blocks.first) - len(blocks.second)}
+    return Section(
+        "Data",
+        f"{len(blocks.people)} participants were analysed and {len(blocks.excluded)} left out "
+        f"(excluded.csv names them). Trials must take {rules['fastest']:g} to "
+        f"{rules['slowest']:g} s. People need {rules['min_trials']} such trials and "
+        f"{rules['min_accuracy']:.0%} accuracy in Block 1, and at most "
+        f"{rules['max_bad_share']:.0%} of other trials there or in Block 2's window.",
+        table=pd.DataFrame(rows.items(), columns=["rows", "count"]),
+    )

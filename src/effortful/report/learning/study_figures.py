@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from effortful.report.page import BLACK, BLUE, GREY, ORANGE, ordered_colours, panels
 from effortful.studies.learning import Analysis
+from effortful.studies.learning.conclusion import regression
 from effortful.studies.learning.second_block import AT_MEAN
 
 _BINS = 8
@@ -95,7 +96,7 @@ def draw_groups(analysis: Analysis, axes: list[Axes], quantities: list[str]) -> 
         ax.set_xticks(range(len(names)), names)
         ax.set(
             xlabel="Block 1 coherence",
-            ylabel=quantity.replace("_", " "),
+            ylabel=quantity.replace("_", " ").replace("evcl", "EVCL"),
             xlim=(-0.4, len(names) - 0.4),
         )
 
@@ -103,6 +104,35 @@ def draw_groups(analysis: Analysis, axes: list[Axes], quantities: list[str]) -> 
 def groups_figure(analysis: Analysis, quantities: list[str]) -> Figure:
     figure, axes = panels(len(quantities), height=2.8, across=5)
     draw_groups(analysis, axes, quantities)
+    return figure
+
+
+def foresight_figure(analysis: Analysis) -> Figure:
+    """The network's regression, and each person's part in its test."""
+    figure, (left, right) = panels(2, height=3.2)
+    rows = regression(analysis.effects, "network").drop("Intercept")
+    left.hlines(range(len(rows)), rows["lower"], rows["upper"], color=BLUE)
+    left.scatter(rows["estimate"], range(len(rows)), s=18, color=BLUE, zorder=3)
+    left.axvline(0, color=BLACK, linewidth=0.5)
+    left.set_yticks(range(len(rows)), rows.index.str.replace("_", " "))
+    left.set(xlabel="coefficient", ylim=(len(rows) - 0.5, -0.5))
+
+    # With no drift, the mean decision time is the squared threshold.
+    trials = analysis.network_block2.model.data
+    people = trials.groupby("participant", observed=True)[["rt", "block1_t0", *rows.index]].mean()
+    others = rows["estimate"].drop("foresight")
+    rest = (
+        np.sqrt((people["rt"] - people["block1_t0"]).clip(lower=0)) - people[others.index] @ others
+    )
+    gap, rest = people["foresight"], rest - rest.mean()
+    right.scatter(gap, rest, s=8, color=GREY, linewidth=0)
+    ends = np.array([gap.min(), gap.max()])
+    right.plot(ends, rows.loc["foresight", "estimate"] * (ends - gap.mean()), color=BLUE)
+    right.axhline(0, color=BLACK, linewidth=0.5)
+    right.set(
+        xlabel="EVCL threshold minus greedy threshold",
+        ylabel="Block 2 threshold, beyond\nskill and carry-over",
+    )
     return figure
 
 

@@ -13,6 +13,7 @@ from effortful.trials.record import Record
 from effortful.trials.table import as_text, find_column, parse_numbers
 
 LEAST_PEOPLE = 12
+POINTS = ["reward", "penalty"]
 _SEQUENCE = ["participant", "block"]
 _MOST_STRAYS = 3  # mistyped numbers at one end of a block
 _LONG_GAP = 10  # trials, which hardly anyone misses in a row
@@ -49,8 +50,8 @@ class Blocks:
     """The trials of the people who remain, numbered from 1 within each block.
 
     ``first`` also has ``progress``, from 0 to 1 over the block's usual ``length``. ``people`` is
-    indexed by participant, with ``coherence`` as text and the ``baseline_rt``, where the data has
-    them.
+    indexed by participant, with ``coherence`` as text, the ``baseline_rt``, and the ``POINTS`` at
+    the start of Block 2, where the data has them.
     """
 
     first: pd.DataFrame
@@ -76,6 +77,8 @@ def split(
     )
     if coherence := find_column("coherence", list(trials.columns)):
         data["coherence"] = as_text(trials[coherence])
+    if all(points := [find_column(name, list(trials.columns)) for name in POINTS]):
+        data[POINTS] = trials[points].to_numpy()
     data = data[record.leave_out("in another block", data["block"].isna())]
     data.attrs = {}
     data = _in_order(data)
@@ -102,9 +105,10 @@ def split(
 
     baseline, first, second = (data[data["block"] == i].drop(columns="block") for i in range(3))
     people = _people(first, baseline, record)
+    people = people.join(second.filter(["participant", *POINTS]).groupby("participant").first())
     length = _usual(lengths[people.index])
     first = first.assign(progress=(first["trial"] - 1) / (length - 1))
-    first, second = (part.drop(columns="coherence", errors="ignore") for part in (first, second))
+    first, second = (part.drop(columns=people.columns, errors="ignore") for part in (first, second))
     return Blocks(first, second, people, reasons.rename("reason").reset_index(), record, length)
 
 

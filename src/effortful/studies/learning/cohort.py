@@ -9,16 +9,17 @@ import pandas as pd
 
 from effortful import diffusion
 from effortful._checks import LIMIT, number, whole, within
+from effortful._jit import Floats
 from effortful.diffusion.simulation import Seed
 from effortful.errors import InputError, require_one_of
 from effortful.learning import Learner, Task, optimal_threshold
 from effortful.learning.dynamics import weight_paths
-from effortful.learning.equations import trial_means
-from effortful.learning.setting import RULES, tabulate
+from effortful.learning.network import run_networks
+from effortful.learning.setting import RULES, SIGNAL, UNIT_COHERENCE, tabulate
 
 POLICIES = ("evcl", "greedy", "carry_over")
+DYNAMICS = ("network", "mean")
 PREFIX = "simulated-"  # of participants' names
-UNIT_COHERENCE = 10.0  # the coherence, in percent, at which the signal is 1
 _PAPERS_GROUPS: dict[float, int] = {5: 58, 10: 50, 15: 51}
 _MOST_PEOPLE = 100_000
 _BY_GROUP = ("trials", "rule", "reward", "error_penalty")
@@ -76,6 +77,8 @@ class Cohort:
         error_penalty: What an error costs, where a correct answer earns ``reward``. Policies depend
             only on their ratio, which is Eq. 10's q.
         rule: When the weight moves, as for ``effortful.learning.Learner``.
+        dynamics: ``"network"`` people learn from their own trials, as Eq. 1's network does.
+            ``"mean"`` people follow Eq. 6's mean course, whatever they answer.
     """
 
     policy: str = "evcl"
@@ -96,12 +99,14 @@ class Cohort:
     error_penalty: float = 0.3
     reward: float = 1.0
     rule: str = "errors"
+    dynamics: str = "network"
 
     def __post_init__(self) -> None:
         require_one_of("policy", self.policy, POLICIES)
+        require_one_of("dynamics", self.dynamics, DYNAMICS)
         _check_task(self)
         for setting in fields(self)[2:]:
-            if setting.name not in _BY_GROUP:
+            if setting.name not in (*_BY_GROUP, "dynamics"):
                 within(setting.name, getattr(self, setting.name))
         within("carry_over", self.carry_over, most=1)
         within("The number of people", sum(g.people for g in self.listed_groups()), 1, _MOST_PEOPLE)
@@ -122,37 +127,38 @@ class Cohort:
 
 
 def simulate(cohort: Cohort | None = None, seed: Seed = None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Simulate the study. In Block 1 the weight follows the mean dynamics.
+    """Simulate the study.
 
     Returns:
         The trials, with ``participant``, ``block`` (``baseline``, ``1`` or ``2``), ``trial``,
-        ``coherence`` (the group's), ``rt`` and ``response``; and each person's true values. Both
-        have ``reward`` and ``penalty`` unless those are the defaults, and ``group`` if two groups
-        share a coherence.
+        ``coherence`` (the group's), ``stimulus_coherence`` (the trial's), ``rt`` and ``response``;
+        and each person's true values. Both have ``reward`` and ``penalty`` unless those are the
+        defaults, and ``group`` if two groups share a coherence.
     """
     cohort, rng = cohort or Cohort(), np.random.default_rng(seed)
     people = _people(cohort, rng)
-    courses = [_course(cohort, members) for _, members in people.groupby("group")]
-    drift, threshold, truth = (pd.concat(parts) for parts in zip(*courses, strict=True))
-    truth["block2_threshold"] *= rng.lognormal(0, cohort.threshold_noise, len(people))
+    people["noise"] = rng.lognormal(0, cohort.threshold_noise, len(people))
+    detections = _detections(cohort, people["t0"], rng)
+    groups = [_first_block(cohort, members, rng) for _, members in people.groupby("group")]
+    first, truth = (pd.concat(parts, ignore_index=True) for parts in zip(*groups, strict=True))
     about = people[_design_columns(people)]
 
     def block(label: str, lengths: Any, responses: pd.DataFrame) -> pd.DataFrame:
         rows = about.loc[about.index.repeat(lengths)]
         rows.insert(1, "block", label)
         rows.insert(2, "trial", rows.groupby(level=0).cumcount() + 1)
+        rows["stimulus_coherence"] = rows["coherence"] * (label == "1")
         return rows.reset_index(drop=True).join(responses)
 
-    def decisions(label: str, **process: Any) -> pd.DataFrame:
-        t0 = np.repeat(people["t0"].to_numpy(), people["trials"])
-        responses = diffusion.simulate(len(t0), **process, t0=t0, seed=rng)
-        return block(label, people["trials"], responses)
-
-    second = np.repeat(truth["block2_threshold"].to_numpy(), people["trials"])
+    threshold, t0 = (
+        np.repeat(own.to_numpy(), people["trials"])
+        for own in (truth["block2_threshold"], people["t0"])
+    )
+    second = diffusion.simulate(len(t0), drift=0.0, threshold=threshold, t0=t0, seed=rng)
     blocks = [
-        block("baseline", cohort.baseline_trials, _detections(cohort, people["t0"], rng)),
-        decisions("1", drift=drift, threshold=threshold, collapse=cohort.collapse),
-        decisions("2", drift=0.0, threshold=second),
+        block("baseline", cohort.baseline_trials, detections),
+        block("1", people["trials"], first),
+        block("2", people["trials"], second),
     ]
     trials = pd.concat(blocks).sort_values("participant", kind="stable", ignore_index=True)
     return trials, pd.concat([about, people[["weight", "learning_rate", "t0"]], truth], axis=1)
@@ -182,18 +188,21 @@ def _design_columns(people: pd.DataFrame) -> list[str]:
     return columns
 
 
-def _course(cohort: Cohort, members: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.DataFrame]:
-    """A group's drift and threshold on each trial of Block 1, and each member's true values."""
+def _first_block(
+    cohort: Cohort, members: pd.DataFrame, rng: np.random.Generator
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A group's responses in Block 1, and each member's true values."""
     own = {name: values.to_numpy() for name, values in members.items()}
     trials, signal = int(own["trials"][0]), own["coherence"] / UNIT_COHERENCE
     learner = Learner(
         signal, cohort.input_noise, 1.0, own["weight"], own["learning_rate"], own["rule"][0]
     )
     task = Task(trials, cohort.rsi, own["t0"], own["penalty"] / own["reward"])
-    table, _ = tabulate(learner, task)
     first = own["habit"][:, None] * own["habit_change"][:, None] ** np.linspace(0, 1, trials)
-    weights = weight_paths(table, first)
-    drift, noise = trial_means(table, weights, first)[0], np.hypot(cohort.input_noise * weights, 1)
+    weights, responses = _learn(cohort, tabulate(learner, task)[0], first, rng)
+    responses["rt"] += np.repeat(own["t0"], trials)
+    noise = np.hypot(cohort.input_noise * weights, 1)
+    drift = signal[:, None] * weights / noise
 
     second = first[:, -1]
     if cohort.policy != "carry_over":
@@ -203,12 +212,23 @@ def _course(cohort: Cohort, members: pd.DataFrame) -> tuple[pd.Series, pd.Series
         "starting_drift": drift[:, 0],
         "change_in_drift": drift[:, -1] - drift[:, 0],
         "final_threshold": (first / noise)[:, -1],
-        "block2_threshold": second / noise[:, 0],
+        "block2_threshold": second * own["noise"] / noise[:, 0],
     }
-    return (
-        pd.Series(drift.ravel()),
-        pd.Series((first / noise).ravel()),
-        pd.DataFrame(truth, members.index),
+    return responses, pd.DataFrame(truth)
+
+
+def _learn(
+    cohort: Cohort, table: Floats, thresholds: Floats, rng: np.random.Generator
+) -> tuple[Floats, pd.DataFrame]:
+    """Weights as [person, trial], and the responses, with decision times as their ``rt``."""
+    if cohort.dynamics == "network":
+        weights, times, correct = run_networks(rng, table, thresholds, float(cohort.collapse))
+        return weights, pd.DataFrame({"rt": times.ravel(), "response": correct.ravel().astype(int)})
+    weights = weight_paths(table, thresholds)
+    noise = np.hypot(cohort.input_noise * weights, 1)
+    drift, threshold = (table[:, [SIGNAL]] * weights / noise).ravel(), (thresholds / noise).ravel()
+    return weights, diffusion.simulate(
+        len(drift), drift=drift, threshold=threshold, collapse=cohort.collapse, seed=rng
     )
 
 

@@ -1,5 +1,6 @@
 """Which policy the data favour, in plain words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -12,10 +13,11 @@ LEVEL = 0.05
 
 @dataclass(frozen=True)
 class Conclusion:
-    #: "evcl" if learning raised the threshold; "no_learning_effect" if that was not found, which
-    #: fits both the greedy policy and mere carry-over; or "unreliable" if a fit did not converge.
+    #: "evcl" if thresholds lie beyond greedy toward EVCL; "no_learning_effect" if that was not
+    #: found, which fits both the greedy policy and mere carry-over; or "unreliable" if a fit that
+    #: the test rests on did not converge.
     favours: str
-    #: The one-sided p-value of the default analysis.
+    #: The one-sided p-value of the foresight.
     p: float
     headline: str
     detail: str
@@ -24,38 +26,38 @@ class Conclusion:
         return f"{self.headline} {self.detail}"
 
 
-def main_test(effects: pd.DataFrame, analysis: str = "default", equation: int = 14) -> pd.Series:
-    """The row that decides: the coefficient on change in drift."""
-    rows = effects.set_index(["analysis", "equation", "term"]).sort_index()
-    return rows.loc[analysis, equation, "change_in_drift"]
+def regression(effects: pd.DataFrame, analysis: str, equation: int = 14) -> pd.DataFrame:
+    """One regression's rows, by term."""
+    own = (effects["analysis"] == analysis) & (effects["equation"] == equation)
+    return effects[own].set_index("term")
 
 
-def conclude(effects: pd.DataFrame, block1: Fit, block2: Fit) -> Conclusion:
-    test = main_test(effects)
+def conclude(effects: pd.DataFrame, fits: Mapping[str, Fit]) -> Conclusion:
+    """``fits`` are those that the network's regression rests on, by their names in a sentence."""
+    own = regression(effects, "network")
+    test, p_values = own.loc["foresight"], own["p_one_sided"]
     p = float(test["p_one_sided"])
-    for name, fit in (("Block 1", block1), ("Block 2", block2)):
+    for name, fit in fits.items():
         if fit.verdict.status == "not converged":
-            return Conclusion(
-                "unreliable",
-                p,
-                f"No conclusion: the fit of {name} did not converge.",
-                fit.verdict.message,
-            )
+            headline = f"No conclusion: the fit of {name} did not converge."
+            return Conclusion("unreliable", p, headline, fit.verdict.message)
 
-    low, size, high = (f"{10 * test[end]:+.1f}%" for end in ("lower", "estimate", "upper"))
     detail = (
-        "For people with the same starting drift and final threshold, each 0.1 of drift gained "
-        f"in Block 1 goes with a change of about {size} in the Block 2 threshold (95% interval "
-        f"{low} to {high}; one-sided {p_text(p)})."
+        f"Allowing for skill and carry-over, Block 2's thresholds lie {test['estimate']:.0%} of "
+        f"the way from the greedy policy's to EVCL's (95% interval {test['lower']:.0%} to "
+        f"{test['upper']:.0%}; one-sided {p_text(p)})."
     )
     if p < LEVEL:
         surely = "strongly" if p < 0.005 else "moderately"
         reason = "Neither the greedy policy nor carry-over of the threshold predicts that."
         return Conclusion("evcl", p, f"The data {surely} favour EVCL.", f"{detail} {reason}")
-    own = effects.query("analysis == 'default' and equation == 14").set_index("term")["p_one_sided"]
-    if own["starting_drift"] < LEVEL:
+    if test["upper"] > 1:
+        headline = "The data cannot tell EVCL from the greedy policy."
+        reason = "That interval holds both. More people or trials would narrow it."
+        return Conclusion("no_learning_effect", p, headline, f"{detail} {reason}")
+    if p_values["greedy_threshold"] < LEVEL:
         simpler = "The threshold does rise with skill, as the greedy policy predicts."
-    elif own["final_threshold"] < LEVEL:
+    elif p_values["final_threshold"] < LEVEL:
         simpler = (
             "Carry-over from Block 1 is enough to explain it, and a greedy policy is not ruled out."
         )

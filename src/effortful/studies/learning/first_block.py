@@ -15,41 +15,44 @@ _MOST_VARIANTS = 500
 
 
 def fit_first_block(blocks: Blocks, correlations: str, **settings: Any) -> Fit:
-    """Fit collapsing bounds, with a mean line for each coherence group.
-
-    Where there is a baseline task, a person's detection RT predicts their t0.
-    """
-    people = blocks.people
-    line = "coherence * progress" if has_groups(people) else "progress"
-    formula = f"1 + {line} + (1 + progress | participant)"
-    t0 = f"1 + {'log(baseline_rt) + ' if 'baseline_rt' in people else ''}(1 | participant)"
-    trials = blocks.first.join(people, on="participant")
+    """Fit drift and threshold as lines, with a mean line for each coherence group."""
+    formulas = shared_formulas(blocks.people)
     return fit(
-        trials,
-        drift=formula,
-        threshold=formula,
-        t0=t0,
-        collapse="1",
+        blocks.first.join(blocks.people, on="participant"),
+        drift=formulas["threshold"],
         correlations=correlations,
+        **formulas,
         **settings,
     )
+
+
+def shared_formulas(people: pd.DataFrame) -> dict[str, Any]:
+    """Bounds collapse. With a baseline task, a person's detection RT predicts their t0."""
+    line = "coherence * progress" if has_groups(people) else "progress"
+    return {
+        "threshold": f"1 + {line} + (1 + progress | participant)",
+        "t0": f"1 + {'log(baseline_rt) + ' * ('baseline_rt' in people)}(1 | participant)",
+        "collapse": "1",
+    }
 
 
 def has_groups(people: pd.DataFrame) -> bool:
     return "coherence" in people and people["coherence"].nunique() > 1
 
 
+def typical_rows(people: pd.DataFrame) -> pd.DataFrame:
+    """From a row for each person, one for each group's median person."""
+    typical = {"baseline_rt": people["baseline_rt"].median()} if "baseline_rt" in people else {}
+    rows = people.drop(columns="participant").assign(**typical)
+    if "coherence" not in rows:
+        return rows[:1]
+    return rows.drop_duplicates("coherence").sort_values("coherence")
+
+
 def curve_draws(block1: Fit, *, by_participant: bool) -> tuple[pd.DataFrame, dict[str, Floats]]:
     """A row for each person or group, and draws [row, draw] of the ends of their lines."""
     rows = block1.model.data.drop_duplicates("participant")
-    if not by_participant:
-        typical = {"baseline_rt": rows["baseline_rt"].median()} if "baseline_rt" in rows else {}
-        rows = rows.drop(columns="participant").assign(**typical)
-        rows = (
-            rows.drop_duplicates("coherence").sort_values("coherence")
-            if "coherence" in rows
-            else rows[:1]
-        )
+    rows = rows if by_participant else typical_rows(rows)
 
     def at(parameter: str, progress: float) -> Floats:
         values = natural_values(

@@ -19,8 +19,8 @@ from effortful.learning import (
     trajectory,
 )
 from effortful.learning.dynamics import weight_paths
-from effortful.learning.setting import tabulate
-from effortful.studies.learning.cohort import UNIT_COHERENCE, Cohort
+from effortful.learning.setting import UNIT_COHERENCE, tabulate
+from effortful.studies.learning.cohort import Cohort
 
 LEARNER, TASK = Learner(weight=0.35, learning_rate=0.004), Task()
 WEIGHTS, RATES = np.linspace(0.2, 0.8, 5), np.linspace(0, 0.004, 5)

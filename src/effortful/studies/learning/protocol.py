@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from effortful.errors import ConvergenceWarning, MisfitWarning, require_one_of
-from effortful.studies.learning.analysis import WINDOW
+from effortful.studies.learning.analysis import WINDOW, estimate_foresight
 from effortful.studies.learning.blocks import LEAST_PEOPLE, Exclusions, split
 from effortful.studies.learning.cohort import Cohort, simulate
-from effortful.studies.learning.first_block import fit_first_block
-from effortful.studies.learning.second_block import Regressors, regress_threshold
 from effortful.studies.protocol import Protocol, Tests
 from effortful.trials.choices import read_trials
 
-TEST = "change in drift raises the threshold"
+TEST = "thresholds lie beyond greedy, toward EVCL"
 
 
 def protocol(**settings: Any) -> Protocol:
@@ -41,19 +39,18 @@ def protocol(**settings: Any) -> Protocol:
 def _replicate(
     cohort: Cohort, people: int, trials: int, method: str, rng: np.random.Generator
 ) -> Tests:
-    """The one-sided test that decides ``analyze``."""
+    """The one-sided test that decides ``analyze``, told the cohort's rule, noise and timing."""
     sized = replace(cohort.with_people(people), trials=trials)
     shortest = min(group.trials or trials for group in sized.listed_groups())
     rules = Exclusions(min_trials=min(Exclusions.min_trials, shortest // 2))
     parts = split(read_trials(simulate(sized, rng)[0]), ("baseline", "1", "2"), rules, WINDOW)
     settings = {"method": method, "seed": int(rng.integers(2**32)), "cores": 1, "progress": False}
+    learner = {name: getattr(cohort, name) for name in ("rule", "input_noise", "rsi")}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # they are counted instead
         warnings.simplefilter("ignore", MisfitWarning)
-        block1 = fit_first_block(parts, "all", **settings)
-        early = parts.second[parts.second["trial"] <= WINDOW]
-        block2, effects = regress_threshold(
-            early, Regressors.carried(block1), collapsing=False, **settings
+        network, block2, effects = estimate_foresight(
+            parts, WINDOW, learner, collapsing=False, **settings
         )
-    p = effects.set_index("term").loc["change_in_drift", "p_one_sided"]
-    return Tests({TEST: p}, (block1, block2))
+    p = effects.set_index("term").loc["foresight", "p_one_sided"]
+    return Tests({TEST: p}, (network, block2))

@@ -7,6 +7,13 @@ itself uncertain, so the regression is repeated under each plausible version of 
 
 The product term is centred. Otherwise the coefficient on change in drift is a slope at zero
 starting drift, where any curvature in the effect of skill passes for an effect of learning.
+
+The network's version has the thresholds that the two policies imply in place of the drift terms:
+
+    threshold = a + b·greedy + c·(EVCL - greedy) + d·final threshold
+
+Its c, the *foresight*, is how far thresholds lie from greedy toward EVCL: 0 for none of the way,
+and 1 for all of it.
 """
 
 from dataclasses import dataclass
@@ -20,8 +27,10 @@ from effortful.fitting.estimate import fit
 from effortful.fitting.result import Fit
 from effortful.studies.learning.first_block import curve_draws, given_population
 from effortful.studies.learning.mixed import fit_mixed
+from effortful.studies.learning.network import expectations
 
 TERMS = ["Intercept", "starting_drift", "change_in_drift", "interaction", "final_threshold"]
+NETWORK_TERMS = ["Intercept", "greedy_threshold", "foresight", "final_threshold"]
 #: The row of the paper's version that corresponds to the default's ``change_in_drift``.
 AT_MEAN = "change_in_drift at mean starting_drift"
 _DRAWS = 40_000
@@ -29,19 +38,34 @@ _DRAWS = 40_000
 
 @dataclass(frozen=True)
 class Regressors:
-    #: Indexed by participant: the posterior mean of each of ``TERMS``, and of ``t0``.
+    #: Indexed by participant: the posterior mean of each of ``terms``, and of ``t0``.
     means: pd.DataFrame
-    #: ``TERMS`` as [variant, person, term], or None to treat the means as known.
+    #: ``terms`` as [variant, person, term], or None to treat the means as known.
     variants: Floats | None
+    terms: tuple[str, ...] = tuple(TERMS)
+    #: The threshold's, in their regression.
+    link: str = "log"
 
     @classmethod
     def carried(cls, block1: Fit) -> "Regressors":
         rows, draws = curve_draws(block1, by_participant=True)
         start, change = draws["starting_drift"], draws["change_in_drift"]
         draws["interaction"] = (start - start.mean()) * (change - change.mean())
+        return cls._uncertain(block1, rows, draws, TERMS, "log")
+
+    @classmethod
+    def of_network(cls, network: Fit) -> "Regressors":
+        rows, draws = expectations(network, by_participant=True)
+        draws["foresight"] = draws["evcl_threshold"] - draws["greedy_threshold"]
+        return cls._uncertain(network, rows, draws, NETWORK_TERMS, "identity")
+
+    @classmethod
+    def _uncertain(
+        cls, block1: Fit, rows: pd.DataFrame, draws: dict[str, Floats], terms: list[str], link: str
+    ) -> "Regressors":
         draws["Intercept"] = np.ones_like(draws["t0"])
-        variants = np.array([given_population(block1, draws[term]) for term in TERMS]).T
-        return cls(_means(rows, draws), variants)
+        variants = np.array([given_population(block1, draws[term]) for term in terms]).T
+        return cls(_means(rows, draws), variants, tuple(terms), link)
 
     @classmethod
     def known(cls, block1: Fit) -> "Regressors":
@@ -58,19 +82,21 @@ def _means(rows: pd.DataFrame, draws: dict[str, Floats]) -> pd.DataFrame:
 def regress_threshold(
     trials: pd.DataFrame, regressors: Regressors, *, collapsing: bool, **settings: Any
 ) -> tuple[Fit, pd.DataFrame]:
-    """Eq. 14, for the log threshold. Each person's Block 1 t0 predicts their t0 here."""
+    """Eq. 14, or the network's version. Each person's Block 1 t0 predicts their t0 here."""
     means = regressors.means.rename(columns={"t0": "block1_t0"})
+    terms = list(regressors.terms)
     block2 = fit(
         trials.join(means, on="participant"),
         drift="1",
-        threshold=f"1 + {' + '.join(TERMS[1:])} + (1 | participant)",
+        threshold=f"1 + {' + '.join(terms[1:])} + (1 | participant)",
         t0="1 + log(block1_t0) + (1 | participant)",
         collapse="1" if collapsing else 0,
+        links={"threshold": regressors.link},
         **settings,
     )
     posterior = block2.posterior
     coefficients = (
-        posterior["threshold"].sel(threshold_term=TERMS).to_numpy().reshape(-1, len(TERMS))
+        posterior["threshold"].sel(threshold_term=terms).to_numpy().reshape(-1, len(terms))
     )
     own = posterior["threshold_participant"].sel(participant=list(means.index)).to_numpy()
     own = own.reshape(len(coefficients), -1)
@@ -117,17 +143,18 @@ def _table(
     The regressors differ only between people. So a refit is weighted least squares on each person's
     fitted value plus residual.
     """
-    means = regressors.means[TERMS].to_numpy()
+    terms = list(regressors.terms)
+    means = regressors.means[terms].to_numpy()
     if regressors.variants is not None:
         root = np.sqrt(weights)
         solve = np.linalg.pinv(regressors.variants * root[:, None]) * root
         variant = np.arange(len(coefficients)) % len(solve)
         coefficients = np.einsum("dij,dj->di", (solve @ means)[variant], coefficients)
         coefficients += (solve @ residuals)[variant]
-    terms, draws = TERMS, coefficients
+    draws = coefficients
     if regressors.variants is None:
         at_mean = coefficients[:, 2] + means[:, 1].mean() * coefficients[:, 3]
-        terms, draws = [*TERMS, AT_MEAN], np.column_stack([coefficients, at_mean])
+        terms, draws = [*terms, AT_MEAN], np.column_stack([coefficients, at_mean])
     lower, low, middle, high, upper = np.quantile(
         draws, [0.025, 0.1587, 0.5, 0.8413, 0.975], axis=0
     )
