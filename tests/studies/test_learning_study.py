@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,10 +8,11 @@ from numpy.testing import assert_allclose
 
 import effortful as ef
 from effortful.learning import Learner, Task, optimal_threshold
-from effortful.studies.learning import Cohort, Exclusions, Group, analyze, simulate
+from effortful.studies.learning import Cohort, Exclusions, Group, analyze, second_block, simulate
 from effortful.studies.learning.analysis import estimate_effects, estimate_foresight
 from effortful.studies.learning.blocks import split
 from effortful.studies.learning.conclusion import conclude, regression
+from effortful.studies.learning.second_block import Regressors, regress_threshold
 
 SMALL = Cohort(groups={5: 8, 15: 8}, trials=80)
 LABELS = ("baseline", "1", "2")
@@ -102,6 +104,28 @@ def test_the_foresight_is_the_share_of_the_way_that_people_go(evcl):
     for term, true in (("greedy_threshold", 0.5), ("foresight", 0)):
         found = effects.set_index("term").loc[term]
         assert abs(found["estimate"] - true) < 3 * found["se"], term
+
+
+def test_the_log_threshold_stands_in_where_the_regression_fails(evcl, monkeypatch):
+    """On data where both can be fitted, it gives about the same slopes."""
+    analysis, notes = evcl[0], []
+
+    def failing(trials, regressors, **settings):
+        if regressors.link == "identity":
+            return SimpleNamespace(verdict=SimpleNamespace(status="not converged")), None
+        return regress_threshold(trials, regressors, **settings)
+
+    monkeypatch.setattr(second_block, "regress_threshold", failing)
+    early, regressors = (
+        analysis.blocks.second.query("trial <= 25"),
+        Regressors.of_network(analysis.network),
+    )
+    _, effects = second_block.regress_on_policies(
+        early, regressors, notes.append, collapsing=False, method="laplace", seed=0
+    )
+    usual = regression(analysis.effects, "network")[1:]
+    assert (abs(effects.set_index("term")["estimate"][1:] - usual["estimate"]) < usual["se"]).all()
+    assert "log threshold" in notes[0]
 
 
 def test_peoples_estimates_follow_the_truth(evcl):

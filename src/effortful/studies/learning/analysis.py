@@ -24,6 +24,7 @@ from effortful.studies.learning.network import change_in_drift, expectations, fi
 from effortful.studies.learning.second_block import (
     Regressors,
     regress_decision_time,
+    regress_on_policies,
     regress_threshold,
 )
 from effortful.trials.choices import read_trials
@@ -164,8 +165,14 @@ def estimate_foresight(
         network = fit_network(parts, learner, **options)
     with part("Block 2, on the network's thresholds"):
         early = parts.second[parts.second["trial"] <= window]
-        regressors = Regressors.of_network(network)
-        return network, *regress_threshold(early, regressors, collapsing=collapsing, **options)
+        block2, effects = regress_on_policies(
+            early,
+            Regressors.of_network(network),
+            parts.record.note,
+            collapsing=collapsing,
+            **options,
+        )
+    return network, block2, effects
 
 
 def estimate_effects(

@@ -16,13 +16,16 @@ Its c, the *foresight*, is how far thresholds lie from greedy toward EVCL: 0 for
 and 1 for all of it.
 """
 
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from effortful._jit import Floats
+from effortful.errors import ConvergenceWarning
 from effortful.fitting.estimate import fit
 from effortful.fitting.result import Fit
 from effortful.studies.learning.first_block import curve_draws, given_population
@@ -105,6 +108,31 @@ def regress_threshold(
         1 - own.var(axis=0) / float((posterior["threshold_spread"] ** 2).mean()), 0.1
     )
     return block2, _table(coefficients, own.mean(axis=0) / reliability, reliability, regressors)
+
+
+def regress_on_policies(
+    trials: pd.DataFrame, regressors: Regressors, note: Callable[[str], None], **settings: Any
+) -> tuple[Fit, pd.DataFrame]:
+    """The network's regression.
+
+    Someone who guesses at once has a threshold at the edge of what an identity link allows, which
+    can defeat the fit. The log threshold is then regressed instead.
+    """
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        block2, effects = regress_threshold(trials, regressors, **settings)
+    if block2.verdict.status != "not converged":
+        return block2, effects
+    note(
+        "The regression on the policies' thresholds did not converge, as happens when someone "
+        "guesses at once. So it was fitted to the log threshold, and its slopes are those at the "
+        "typical threshold."
+    )
+    block2, effects = regress_threshold(trials, replace(regressors, link="log"), **settings)
+    typical = np.exp(regressors.means[effects["term"]].mean().to_numpy() @ effects["estimate"])
+    effects[["estimate", "se", "lower", "upper"]] *= typical
+    effects.loc[effects["term"] == "Intercept", effects.columns[1:]] = np.nan
+    return block2, effects
 
 
 def regress_decision_time(
