@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special, stats
+from scipy import sparse, special, stats
 
 import effortful as ef
 from effortful.fitting.checking.pointwise import pieces
@@ -12,6 +12,7 @@ from effortful.fitting.checking.simulation import simulate
 from effortful.fitting.regression.preparation import prepare
 from effortful.fitting.regression.priors import build_priors
 from effortful.fitting.regression.specification import specify
+from effortful.fitting.sampling.levels import coupling_of, shift_of
 from effortful.fitting.sampling.posterior import Posterior
 from effortful.planning import plan
 
@@ -184,3 +185,12 @@ def test_unusable_factors_are_refused(formula, message):
     data = ratings(4, 5, seed=1).assign(lab="a", code=lambda own: own["participant"] + 100)
     with pytest.raises(ef.InputError, match=message):
         ef.fit(data, model="estimate", mean=formula)
+
+
+def test_a_coupling_in_patches_multiplies_as_its_matrix_does():
+    rng = np.random.default_rng(1)
+    patterns = rng.random((4, 30)) < [[0.0], [0.2], [0.5], [1.0]]
+    matrix = rng.normal(size=(12, 30)) * patterns[rng.permutation(12) % 4]
+    coupling, effects = coupling_of(sparse.csr_array(matrix)), rng.normal(size=30)
+    assert len(coupling.starts) == 5
+    np.testing.assert_allclose(shift_of(coupling, effects), matrix @ effects, atol=1e-5)

@@ -27,6 +27,7 @@ from effortful.fitting.sampling.levels import (
     Block,
     Coupling,
     Terms,
+    coupling_of,
     effect_gradient,
     offsets_of,
     reflect,
@@ -184,7 +185,7 @@ def eliminate(
             whitened = sparse.vstack(
                 [whitened[:, : rows.shape[1]], sparse.csc_array(rows)], format="csc"
             )
-    return tuple(blocks), _compressed(coupling)
+    return tuple(blocks), coupling_of(coupling)
 
 
 def _block(
@@ -247,7 +248,7 @@ def _block(
     )
     start, stop = map(int, factors.starts[f : f + 2])
     block = Block(
-        hierarchy, summary, mirrors, _compressed(sparse.csr_array(coupling)), start, stop, first
+        hierarchy, summary, mirrors, coupling_of(sparse.csr_array(coupling)), start, stop, first
     )
     return block, _by_participant(point.person_root) @ coupling, participant_last(step).ravel()
 
@@ -291,7 +292,3 @@ def _mirrors(
     packed = np.linalg.qr(basis @ np.linalg.eigh(within)[1], mode="raw")[0]
     mirrors = np.triu(packed, 1) + np.eye(*packed.shape)
     return np.ascontiguousarray(mirrors / np.linalg.norm(mirrors, axis=1, keepdims=True))
-
-
-def _compressed(matrix: sparse.csr_array) -> Coupling:
-    return Coupling(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)

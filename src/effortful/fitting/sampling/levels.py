@@ -13,6 +13,8 @@ notice, as the levels are independent and alike. ``elimination`` finds all of th
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 
 from effortful._jit import Floats, Integers, jit
 from effortful.fitting.sampling.coordinates import (
@@ -30,11 +32,33 @@ from effortful.fitting.sampling.likelihood import Trials
 
 
 class Coupling(NamedTuple):
-    """A sparse matrix in compressed rows, from u to the shift of a summary."""
+    """A sparse matrix, from u to the shift of a summary, as dense patches.
 
-    first: Integers
-    column: Integers
-    value: Floats
+    A patch is the rows that have the same columns, as one participant's do. Reading the values is
+    most of the work, so they have single precision, which changes the coordinates and nothing else.
+    """
+
+    #: [patch, 3]: where it starts in each of the next three. Then where the last stops.
+    starts: Integers
+    row: Integers
+    column: NDArray[np.uint32]
+    value: NDArray[np.float32]
+
+
+def coupling_of(matrix: sparse.csr_array) -> Coupling:
+    matrix = matrix.sorted_indices()
+    columns, values = (np.split(x, matrix.indptr[1:]) for x in (matrix.indices, matrix.data))
+    alike: dict[bytes, list[int]] = {}
+    for row in range(matrix.shape[0]):
+        alike.setdefault(columns[row].tobytes(), []).append(row)
+    order = [row for rows in alike.values() for row in rows]
+    sizes = [(len(rows), len(columns[rows[0]])) for rows in alike.values()]
+    return Coupling(
+        np.cumsum([(0, 0, 0), *((height, width, height * width) for height, width in sizes)], 0),
+        np.array(order, np.int64),
+        np.frombuffer(b"".join(alike), matrix.indices.dtype).astype(np.uint32),
+        np.concatenate([np.empty(0), *(values[row] for row in order)]).astype(np.float32),
+    )
 
 
 class Block(NamedTuple):
@@ -77,21 +101,31 @@ def reflect(values: Floats, mirrors: Floats, backward: bool) -> None:
 
 @jit(sums=True)
 def shift_of(coupling: Coupling, effects: Floats) -> Floats:
-    shift = np.zeros(len(coupling.first) - 1)
-    for row in range(len(shift)):
-        total = 0.0
-        for k in range(np.uint64(coupling.first[row]), np.uint64(coupling.first[row + 1])):
-            total += coupling.value[k] * effects[np.uint64(coupling.column[k])]
-        shift[row] = total
+    shift, own, starts = np.empty(len(coupling.row)), np.empty(len(effects)), coupling.starts
+    for patch in range(len(starts) - 1):
+        columns = coupling.column[starts[patch, 1] : starts[patch + 1, 1]]
+        for i in range(len(columns)):
+            own[i] = effects[columns[i]]
+        for k, row in enumerate(coupling.row[starts[patch, 0] : starts[patch + 1, 0]]):
+            values, total = coupling.value[starts[patch, 2] + k * len(columns) :], 0.0
+            for i in range(len(columns)):
+                total += values[i] * own[i]
+            shift[row] = total
     return shift
 
 
 @jit()
 def _pull_through(coupling: Coupling, by_linear: Floats, by_effect: Floats) -> None:
-    for row in range(len(by_linear)):
-        pull = by_linear[row]
-        for k in range(np.uint64(coupling.first[row]), np.uint64(coupling.first[row + 1])):
-            by_effect[np.uint64(coupling.column[k])] -= coupling.value[k] * pull
+    own, starts = np.zeros(len(by_effect)), coupling.starts
+    for patch in range(len(starts) - 1):
+        columns = coupling.column[starts[patch, 1] : starts[patch + 1, 1]]
+        for k, row in enumerate(coupling.row[starts[patch, 0] : starts[patch + 1, 0]]):
+            values, pull = coupling.value[starts[patch, 2] + k * len(columns) :], by_linear[row]
+            for i in range(len(columns)):
+                own[i] += values[i] * pull
+        for i in range(len(columns)):
+            by_effect[columns[i]] -= own[i]
+            own[i] = 0.0
 
 
 @jit()
