@@ -4,7 +4,7 @@
 
 It needs cmdstanpy, and CmdStan from conda-forge. The file is the speed-instruction data of
 Forstmann et al. (2008), as in EMC2; without it, only the diffusion model is run. Stan is so slow
-that its chains are short, and the diffusion model's data few.
+that both use small data sets and short chains.
 
 Stan starts at one of our draws with our posterior's variances as its metric, so it needs to tune
 only its step size. Neither that nor compiling is counted. Our time is the whole of ef.fit.
@@ -130,15 +130,16 @@ def diffusion(people=6, trials=60):
     )
 
 
-def lba(path):
+def lba(path, people=8, trials=300):
     read = ef.read_trials(path, {"key": "R", "answer": "S"}, kind="options")
-    first = read["participant"].isin(read["participant"].unique()[:8]) & (read["trial"] <= 300)
-    model = {"model": "lba", "threshold": "E + (E | participant)", **UNTRIMMED}
-    for label, trials, seeds, draws in (("8 x 300", read[first], 3, 1000), ("all", read, 1, 300)):
-        fit, rate = ours(f"LBA, {label}", trials, seeds, **model)
-        data = fit.model.data
-        correct = data["response"] == data["(answer)"]
-        stan("lba", fit, timed(fit, data["E"].cat.codes + 1, correct), draws, rate)
+    first = read["participant"].isin(read["participant"].unique()[:people])
+    read, threshold = read[first & (read["trial"] <= trials)], "E + (E | participant)"
+    fit, rate = ours(
+        f"LBA, {people} x {trials}", read, 3, model="lba", threshold=threshold, **UNTRIMMED
+    )
+    data = fit.model.data
+    correct = data["response"] == data["(answer)"]
+    stan("lba", fit, timed(fit, data["E"].cat.codes + 1, correct), 1000, rate)
 
 
 if __name__ == "__main__":

@@ -164,7 +164,7 @@ def test_the_gradient_matches_finite_differences(study):
 
 def test_true_values_are_recovered(case, study, request):
     if case is CASES["trimmed lba"]:
-        reason = "Laplace's 95% intervals hold 72% of people's values when so little is left"
+        reason = "So little is left that the group's posterior is a ridge, which Laplace cuts short"
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     result = ef.planning.recover(study, 12, 240, replicates=4, jobs=ef.Jobs(workers=1))
     assert (result.replicates["status"] == "converged").all()
