@@ -61,3 +61,14 @@ def test_new_trials_can_name_the_answer_as_the_fitted_file_did(simulate_people):
     fit = ef.fit(read, model="racing_diffusion", method="laplace", seed=1)
     predicted = fit.predict(trials[["S"]], draws=2, seed=1)
     assert list(predicted["answer"]) == 2 * list(trials["S"])
+
+
+@pytest.mark.parametrize("name", ["lba", "racing_diffusion"])
+def test_derivatives_stay_finite_as_the_density_underflows(name):
+    model = MODELS[name]
+    widths = dict.fromkeys(model.parameters, 1) | {"drift": 2}
+    kernel = model.likelihood(widths, {"start_range"}, 2, survival=False).density
+    inputs = [4.0, 2.0, 1.7, 0.2, 0.0, 1.0][: sum(widths.values())]
+    value, by = kernel.evaluate(DENSITY, 0.2 + np.geomspace(1e-3, 0.1, 20_000), 0, inputs)
+    assert 0 < np.isfinite(value).mean() < 1
+    assert np.isfinite(by[:, np.isfinite(value)]).all()

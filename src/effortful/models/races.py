@@ -20,6 +20,7 @@ from effortful.models.response_model import ResponseModel, Sketch
 
 #: From a decision time and an accumulator's parameters to its density, or to its survival.
 Accumulator = Callable[..., Any]
+_LEAST = 1e-280  # a smaller probability counts as zero, since its log's derivatives would overflow
 
 
 def _phi(z: Any) -> Any:
@@ -105,7 +106,7 @@ def _race(first: Accumulator, others: Accumulator, rt: Any, options: int, **para
     for option, own in enumerate(_each(options, parameters)):
         function, t = others if option else first, rt - own.pop("t0")
         product = product * np.where(t > 0, function(t, **own), float(function is others))
-    return np.log(product)
+    return np.log(np.where(product > _LEAST, product, 0.0))
 
 
 def _lba_density(rt: Any, options: int, **parameters: Any) -> Any:
