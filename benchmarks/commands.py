@@ -27,7 +27,7 @@ COMMANDS = {
     "simulate-learning": "simulate learning --people {group}",
     "analyze-learning": "analyze learning {made}/simulate-learning/{file} --method laplace",
     "simulate-inference": "simulate inference --people {group}",
-    "analyze-inference": "analyze inference {made}/simulate-inference/{file} --confusion 0",
+    "analyze-inference": "analyze inference {made}/simulate-inference/{file}",
     "demo": "demo",
     "reproduce-learning": "reproduce learning",
     "reproduce-complexity": "reproduce complexity",

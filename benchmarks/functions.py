@@ -102,7 +102,7 @@ def studies(scale, _):
     trials, _ = yield "learning.simulate, 60 people", partial(dots.simulate, cohort, seed=1)
     yield "learning.analyze, Laplace", partial(dots.analyze, trials, method="laplace")
     trials, _ = yield "complexity.simulate, 40 people", partial(cards.simulate, count, seed=1)
-    yield "complexity.analyze", partial(cards.analyze, trials, confusion=0)
+    yield "complexity.analyze", partial(cards.analyze, trials)
 
 
 AREAS = {f.__name__: f for f in (diffusion, reading, laplace, nuts, learning, changepoint, studies)}

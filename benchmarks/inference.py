@@ -62,7 +62,7 @@ if __name__ == "__main__":
     describe_machine()
     trials = study.simulate(seed=7)[0]
     everyone = list(regressions(trials))
-    study.analyze(trials[:1080], confusion=0)  # compiles
+    study.analyze(trials[:1080], strategies=())  # compiles
     with one_core(), threadpool_limits(1):
         fast = sum(timed(ours, one) for one in everyone)
         slow = sum(timed(with_scipy, one, by_nnls) for one in everyone)
@@ -71,7 +71,7 @@ if __name__ == "__main__":
     show("  SciPy's lsq_linear, from 1% of the samples", other, "s")
     show("  effortful", fast, "s", slow / fast)
     show("Kernels, floors, theory and robustness", timed(study.analyze, trials, strategies=()), "s")
-    show("The same with strategy fits and confusion", timed(study.analyze, trials), "s")
+    show("The same with strategy fits", timed(study.analyze, trials), "s")
     for folder in sys.argv[1:]:  # a study whose responses come before each outcome
         show(
             f"Whole analysis of {folder}", timed(study.analyze, folder, response_made="before"), "s"

@@ -89,7 +89,7 @@ def test_the_export_goes_through_the_analysis(run, folder, tmp_path):
         *("participant", "block", "condition", "trial", "jar", "bead", "prediction", "rt")
     ]
     out = tmp_path / "analysis"
-    quick = ["--confusion", 0, "--bootstrap", 20]
+    quick = ["--strategy", "evidence", "--strategy", "delta_rule", "--bootstrap", 20]
     status, printed = run("analyze", "inference", tmp_path / "data", *quick, "--out", out)
     assert status == 0, printed
     assert "Read 4,800 rows, and used 4,794 trials from 2 participants" in printed

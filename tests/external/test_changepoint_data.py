@@ -60,3 +60,30 @@ def test_public_studies_run_as_they_are(shared, folder, made, wrong, people, row
     assert found.summary.query("measure == 'reset'")["p"].lt(0.001).all()
     with pytest.raises(InputError, match=f'response_made="{made}"'):
         study.analyze(data, response_made=wrong)
+
+
+@pytest.mark.parametrize(
+    ("file", "made", "verdict", "ideal"),
+    [
+        ("few_change_points", "after", "adaptive", "bayes"),
+        ("binary", "before", "probably adaptive", "two_state"),
+    ],
+)
+def test_ideal_observers_are_all_analysed_and_found_to_adapt(shared, file, made, verdict, ideal):
+    rivals = ["evidence", "delta_rule", "delta_mixture", "bayes"]
+    path = shared / f"cases/changes/{file}.csv"
+    found = study.analyze(path, response_made=made, strategies=rivals, seed=1)
+    assert found.findings()[0][0] == f"Everyone: {verdict} (n = 20)."
+    assert found.summary["people"].eq(20).all()
+    assert found.shares.set_index("strategy")["elpd"].idxmax() == ideal
+    assert found.people["strategy"].mode().item() == ideal
+
+
+def test_the_authors_beads_have_their_true_worlds_and_every_choice(shared):
+    settings = study.Settings(bootstrap=10)
+    found = study.analyze_beads(shared / "data/beads", strategies=(), settings=settings, seed=1)
+    worlds = found.conditions.set_index("condition").sort_index()
+    assert_allclose(worlds["volatility"], 0.05, atol=0.005)
+    assert_allclose(worlds["reliability"], [0.57, 0.86, 0.98, 0.98], atol=0.005)
+    assert found.record.left_out == {"made before any outcome of the block": 4 * 53}
+    assert found.summary["people"].eq(53).all()

@@ -14,6 +14,7 @@ from scipy.special import expit
 import effortful as ef
 from effortful import changepoint as cp
 from effortful.studies import complexity as study
+from effortful.studies.complexity.beads import beads_claims
 from effortful.studies.complexity.fixed_chooser import FixedChooser, best_logistic
 from effortful.studies.complexity.group import predicts_more
 from effortful.studies.complexity.series import prepare
@@ -120,6 +121,22 @@ def test_stated_chances_have_ordinary_kernels():
     found = study.analyze(trials, **KERNELS)
     assert not found.chooses
     assert_allclose(found.kernels[["weight_0", "weight_1"]].mean(), [0.5, 0.3], atol=1e-6)
+
+
+def test_the_beads_claims_need_a_middling_condition():
+    trials = pd.concat(
+        cohort(delta_rule, 4, reliability=r).assign(condition=str(r)) for r in (0.57, 0.86, 0.98)
+    )
+    found = study.analyze_beads(trials, **KERNELS)
+    wide = found.measures.query("measure == 'load'").pivot_table(
+        "corrected", "participant", "condition"
+    )
+    p = stats.ttest_rel(wide["0.86"], wide["0.57"], alternative="greater").pvalue
+    load, adaptivity = beads_claims(found)
+    assert load.computed.endswith(f"p = {p:.3f}")
+    assert (load.holds, adaptivity.holds) == (False, False)  # these people never change
+    with pytest.raises(ef.InputError, match="one condition with a reliability from"):
+        study.analyze_beads(trials[:2400])
 
 
 def test_betting_against_the_last_bead_is_not_taken_for_wrong_timing():

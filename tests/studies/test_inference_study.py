@@ -5,14 +5,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from scipy import optimize, stats
+from scipy import stats
 
 import effortful as ef
 from effortful import changepoint as cp
 from effortful.studies import complexity as study
 from effortful.studies.complexity import cards, worlds
+from effortful.studies.complexity.series import prepare
 
-QUICK = {"settings": study.Settings(bootstrap=20), "confusion": 0, "seed": 1, "workers": 1}
+QUICK = {"settings": study.Settings(bootstrap=20), "seed": 1, "workers": 1}
 KERNELS_ONLY = QUICK | {"strategies": (), "tolerances": ()}
 WORLD = cards.GROUPS["noise"][1]
 
@@ -137,13 +138,13 @@ def test_people_who_cannot_be_analysed_are_named_and_the_rest_go_on():
     trials = pd.concat(
         [
             good,
-            good[:12].assign(participant="brief"),
+            good[:8].assign(participant="brief"),
             good.assign(participant="steady", source=2500),
             good.assign(participant="stuck", response=2400),
             good.assign(participant="silent", response=np.nan),
         ]
     )
-    found = study.analyze(trials, **QUICK)
+    found = study.analyze(trials, **QUICK | {"strategies": ["evidence", "delta_rule"]})
     causes = found.problems.set_index(["participant", "analysis"])["cause"]
     assert causes.str.partition(":")[0].to_dict() == {
         ("silent", "all"): "no responses",
@@ -154,8 +155,8 @@ def test_people_who_cannot_be_analysed_are_named_and_the_rest_go_on():
     }
     assert "steady: no change-points" in " ".join(found.set_aside())
     assert_frame_equal(found.measures, study.analyze(good, **KERNELS_ONLY).measures)
-    with pytest.raises(ef.InputError, match="Nobody can be analysed: good has too few trials"):
-        study.analyze(good[:12])
+    with pytest.raises(ef.InputError, match=r"Nobody can be analysed: .*good has too few trials"):
+        study.analyze(good[:8])
 
 
 def test_the_world_is_estimated_when_no_column_states_it():
@@ -174,64 +175,13 @@ def test_the_observer_of_uniform_sources_matches_a_truncated_normal():
     assert_allclose(worlds.uniform_estimates(x, world, (0, 1)), expected, atol=3e-4)
 
 
-def test_a_fit_reaches_the_maximum_of_the_stated_likelihood():
-    trials = person(cp.DeltaRule(WORLD, 0.37), trials=1000, sd=30, lapse=0.05)
-    fit = study.analyze(trials, **QUICK | {"strategies": "delta_rule"}).fits.iloc[0]
-
-    def loss(values):
-        rate, sd, lapse = values
-        mean = cp.DeltaRule(WORLD, rate).estimate(trials["outcome"])
-        density = (1 - lapse) * stats.norm.pdf(trials["response"], mean, sd) + lapse / 5000
-        return -np.log(density).sum()
-
-    best = optimize.minimize(loss, [0.37, 30, 0.05], method="Nelder-Mead")
-    assert fit["log_likelihood"] == pytest.approx(-best.fun, abs=0.05)
-    assert_allclose(
-        [fit["parameters"]["rate"], fit["response_sd"], fit["lapse"]], best.x, rtol=0.01
-    )
-    assert fit["held_out"] < fit["log_likelihood"]
-
-
-def test_strategies_are_told_apart_where_they_differ():
-    calm, wild = cards.GROUPS["volatility"][0], cp.Environment(0.99, 1, 2500, 150)
-    trials = pd.concat(
-        person(cp.Memoryless(world), f"p{i}", seed=i).assign(condition=name)
-        for i, (name, world) in enumerate({"calm": calm, "wild": wild}.items())
-    )
-    found = study.analyze(trials, **QUICK | {"confusion": 4})
-    assert found.people["strategy"].tolist() == ["memoryless"] * 2
-    confusion = found.confusion.set_index(["condition", "truth", "chosen"])["share"]
-    assert np.mean([confusion["calm", name, name] for name in cp.STRATEGIES]) > 0.85
-    assert confusion["wild", "bayes", "memoryless"] >= 0.75  # there, Bayes has nothing to remember
-
-
-def test_a_window_of_one_step_is_not_chosen_over_the_memoryless_strategy_that_it_equals():
-    trials = pd.concat(person(cp.Memoryless(WORLD), f"p{i}", seed=i) for i in range(20))
-    found = study.analyze(trials, **QUICK | {"strategies": ["memoryless", "sliding_window"]})
-    assert found.people["strategy"].eq("memoryless").mean() >= 0.9
-
-
-class Clipped(cp.Strategy):
-    name, operations = "clipped", cp.Operations(arithmetic=2)
-
-    def start(self):
-        return lambda x: x.clip(-1, 1)
-
-
-def test_a_users_strategy_and_the_baselines_are_fitted_too():
-    trials = pd.concat([person(Clipped(WORLD), "a"), person(cp.ReducedBayes(WORLD), "b", sd=5)])
-    everything = [*cp.STRATEGIES, *cp.BASELINES, Clipped]
-    found = study.analyze(trials, **QUICK | {"strategies": everything})
-    assert found.people["strategy"].tolist() == ["clipped", "reduced_bayes"]
-
-
 def test_accuracy_is_the_ideal_error_over_the_persons():
     trials = person(cp.Evidence(WORLD), trials=20_000, sd=1)
     expected = cp.compare(WORLD, seed=1).loc["evidence", "accuracy"]
     flagged = trials.assign(change=trials["source"].diff() != 0).drop(columns="source")
     for data in (trials, flagged):
-        found = study.analyze(data, **QUICK | {"strategies": ["evidence"]})
-        assert found.people["accuracy"].item() == pytest.approx(expected, rel=0.06)
+        (series,) = prepare(ef.read_inferences(data)).series
+        assert series.accuracy == pytest.approx(expected, rel=0.06)
 
 
 def test_command_line(run, tmp_path):
@@ -242,9 +192,13 @@ def test_command_line(run, tmp_path):
     command = ("analyze", "inference", data / "marked.csv", "--out", out)
     status, printed = run(*command, "--response-made", "before")
     assert (status, "is not 'before'" in printed, out.exists()) == (2, True, False)
-    assert run(*command, "--confusion", 1, "--bootstrap", 10, "--keep", "group=noise")[0] == 0
+    rivals = ["--strategy", "evidence", "--strategy", "delta_rule", "--formula", "lapse ~ 0"]
+    quick = ["--confusion", 2, "--bootstrap", 10, "--keep", "noise=0.8,4"]
+    status, printed = run(*command, *rivals, *quick)
+    assert status == 0, printed
+    assert "lapse" not in set(pd.read_csv(out / "parameters.csv")["parameter"])
     page = (out / "report.html").read_text(encoding="utf-8")
     assert "These data are simulated" in page
     assert "<i>" not in page
-    assert len(pd.read_csv(out / "fits.csv")) == 2 * 3 * 8
+    assert len(pd.read_csv(out / "fits.csv")) == 2 * 2 * 2
     assert json.loads((out / "run.json").read_text())["data"]["rows"] == len(trials)

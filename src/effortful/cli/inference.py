@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 from effortful.cli import jobs, options, printing
+from effortful.cli.model import ModelOptions
 from effortful.errors import InputError
 
 
@@ -83,13 +84,35 @@ def analyze(
         str, Option(metavar="each|last", help="Count lags from each change, or the last only.")
     ] = "each",
     bootstrap: Annotated[int, Option(metavar="N", help="Samples for errors and floors.")] = 200,
-    fits: Annotated[bool, Option(help="Whether to fit strategies to each person.")] = True,
+    fits: Annotated[bool, Option(help="Whether to fit strategies.")] = True,
+    strategy: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LEARNER",
+            help="One to fit, such as hgf or 'delta_mixture(units=3)'. Repeatable. "
+            "[default: the paper's eight]",
+        ),
+    ] = None,
     baselines: Annotated[
         bool, Option("--baselines", help="Also fit Wilson's mixture, Kalman and reduced Bayes.")
     ] = False,
+    formula: Annotated[
+        list[str] | None,
+        Option(
+            metavar='"PARAMETER ~ VALUE"',
+            help="A number, world, free or a formula, for every strategy with that parameter, as "
+            "in 'lapse ~ 0' or 'volatility ~ world'. Repeatable.",
+        ),
+    ] = None,
+    sticky: Annotated[
+        bool, Option(help="Whether a binary choice can lean toward the previous one.")
+    ] = True,
+    method: Annotated[
+        str, Option(metavar="laplace|nuts", help="A quick approximation, or exact draws.")
+    ] = "laplace",
     confusion: Annotated[
-        int, Option(metavar="N", help="Simulated people a strategy, for the confusion matrix.")
-    ] = 10,
+        int, Option(metavar="N", help="People to simulate from each strategy, and fit again.")
+    ] = 0,
     workers: jobs.Workers = None,
     seed: options.Seed = None,
     overwrite: options.Overwrite = False,
@@ -103,6 +126,7 @@ def analyze(
     from effortful.trials.inferences import read_inferences
 
     settings, bounds = study.Settings(predictors, level, lags, bootstrap), _range(answers)
+    formulas = ModelOptions(formula=formula).model_settings()
     out = out or options.unused_folder("effortful-analysis", overwrite)
     with whole_folder(out, "analyze inference", overwrite=overwrite, inputs=files) as folder:
         reading = {"response_made": response_made, "rt_unit": rt_unit, "sheet": sheet}
@@ -112,7 +136,10 @@ def analyze(
             answers=bounds,
             fastest=fastest,
             settings=settings,
-            strategies=(STRATEGIES + BASELINES * baselines) * fits,
+            strategies=[*(strategy or STRATEGIES), *BASELINES * baselines] * fits,
+            formulas=formulas,
+            sticky=sticky,
+            method=method,
             confusion=confusion,
             seed=seed,
             workers=workers,

@@ -19,13 +19,13 @@ from effortful.trials.units import check_unit, in_seconds
 # The usual names, simplified, with the preferred first.
 _NAMES = {
     "participant": names.PARTICIPANT,
-    "block": ("block", "blocknumber", "blocknum", "blockidx", "session", "sessionidx", "run"),
+    "block": (*names.BLOCK, *names.SESSION),
     "new_block": ("newblock",),
     "trial": (*names.TRIAL, "outcomeidx"),
     "outcome": ("outcome", "observation", "xt", "bead"),
     "response": ("estimate", "prediction", "bt", "response"),
-    "source": ("source", "truemean", "mut", "mu", "hiddenparameter", "jar"),
-    "change": ("change", "changepoint", "ct", "cp", "didchangepointoccur"),
+    "source": names.SOURCE,
+    "change": names.CHANGE,
     "rt": names.RT,
     "used": ("used",),
     "response_made": ("responsemade",),

@@ -7,7 +7,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from effortful.report.page import BLACK, BLUE, GREEN, GREY, ORANGE, ordered_colours, panels
+from effortful.report.lettering import Labels, lettered
+from effortful.report.page import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    house_style,
+    ordered_colours,
+    panels,
+)
 from effortful.studies.complexity import Analysis
 from effortful.studies.complexity.group import NORMALISED
 
@@ -26,19 +36,24 @@ def condition_axis(ax: Axes, names: list[str]) -> None:
     ax.set_xlim(-0.6, len(names) - 0.4)
 
 
+def plot_people(ax: Axes, places: pd.Series, values: pd.Series) -> None:
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(places))
+    ax.plot(places + jitter, values, ".", color=GREY, alpha=0.35, markeredgewidth=0)
+
+
 def _of(table: pd.DataFrame, measure: str, names: list[str]) -> pd.DataFrame:
     return table[table["measure"] == measure].set_index("condition").reindex(names)
 
 
-def floor_figure(analysis: Analysis) -> Figure:
+@house_style()
+def floor_figure(analysis: Analysis, *, labels: Labels = None) -> Figure:
+    """Adaptivity, load and reset in each condition, beside their floors."""
     names = list(analysis.conditions["condition"])
     figure, axes = panels(3, height=3.2 + 0.7 * (len(names) > 3))
     x = np.arange(len(names))
     for ax, (measure, label) in zip(axes, _LABELS.items(), strict=True):
         own = analysis.measures[analysis.measures["measure"] == measure]
-        jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(own))
-        places = own["condition"].map(names.index) + jitter
-        ax.plot(places, own["value"], ".", color=GREY, alpha=0.35, markeredgewidth=0)
+        plot_people(ax, own["condition"].map(names.index), own["value"])
         means = _of(analysis.summary, measure, names)
         error = means["upper"] - means["mean"]
         ax.hlines(means["floor"], x - 0.35, x + 0.35, ORANGE, label="floor", zorder=3)
@@ -49,7 +64,7 @@ def floor_figure(analysis: Analysis) -> Figure:
             ax.set_ylim(bottom=0)
         condition_axis(ax, names)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
-    return figure
+    return lettered(figure, labels)
 
 
 def _scaled(analysis: Analysis) -> tuple[str, str, str]:
@@ -59,7 +74,8 @@ def _scaled(analysis: Analysis) -> tuple[str, str, str]:
     return "mean", "se", ""
 
 
-def theory_figure(analysis: Analysis) -> Figure:
+@house_style()
+def theory_figure(analysis: Analysis, *, labels: Labels = None) -> Figure:
     """The paper's Fig. 7B to E."""
     names, (mean, se, word) = list(analysis.conditions["condition"]), _scaled(analysis)
     figure, axes = panels(2, height=3.3 + 0.7 * (len(names) > 3))
@@ -78,7 +94,7 @@ def theory_figure(analysis: Analysis) -> Figure:
         ax.set_ylabel(word + measure if word else _LABELS[measure])
         condition_axis(ax, names)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return figure
+    return lettered(figure, labels)
 
 
 def _by_lag(table: pd.DataFrame) -> pd.DataFrame:
@@ -87,7 +103,9 @@ def _by_lag(table: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(lag=rows["lag"] + rows.groupby(level=0).cumcount()).drop(columns="last_lag")
 
 
-def kernel_figure(analysis: Analysis) -> Figure:
+@house_style()
+def kernel_figure(analysis: Analysis, *, labels: Labels = None) -> Figure:
+    """The mean kernel and time scale at each lag from a change-point."""
     names = [n for n in analysis.conditions["condition"] if n in set(analysis.kernels["condition"])]
     figure, axes = panels(len(names) + 1, height=2.7)
     for ax, name in zip(axes, names, strict=False):
@@ -102,7 +120,7 @@ def kernel_figure(analysis: Analysis) -> Figure:
             ax.plot(len(ages) + 0.5, weights["weight_prior"], "s", color=colour, ms=3)
         ax.set_xticks([*ages[::2], len(ages) + 0.5], [*map(str, ages[::2]), "prior"])
         ax.set(title=name, xlabel="age of observation", ylabel="weight", ylim=(-0.03, 1.03))
-    axes[0].legend(fontsize=8)
+    axes[0].legend()
     for name, colour in zip(names, ordered_colours(len(names)), strict=True):
         own = analysis.time_scales[analysis.time_scales["condition"] == name]
         means = _by_lag(own).groupby("lag")["time_scale"].mean()
@@ -110,10 +128,12 @@ def kernel_figure(analysis: Analysis) -> Figure:
     axes[-1].set(xlabel="lag from a change-point", ylabel="time scale (observations)")
     figure.legend(*axes[-1].get_legend_handles_labels(), loc="outside lower right", ncols=3)
     axes[-1].xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    return figure
+    return lettered(figure, labels)
 
 
-def robustness_figure(analysis: Analysis) -> Figure:
+@house_style()
+def robustness_figure(analysis: Analysis, *, labels: Labels = None) -> Figure:
+    """The measures with other numbers of predictors, and other levels."""
     names, (mean, se, word) = list(analysis.conditions["condition"]), _scaled(analysis)
     figure, axes = panels(4, height=2.7)
     slots = [
@@ -130,4 +150,4 @@ def robustness_figure(analysis: Analysis) -> Figure:
         ax.set(xlabel=varied, ylabel=word + measure, xticks=table[varied].unique())
         ax.set_ylim(bottom=0)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return figure
+    return lettered(figure, labels)

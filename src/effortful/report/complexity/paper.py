@@ -8,11 +8,19 @@ import xarray as xr
 from effortful._output import write_netcdf
 from effortful.changepoint import worth
 from effortful.report.complexity import paper_figures as figures
+from effortful.report.complexity.fit_figures import gains_figure, shares_figure
 from effortful.report.complexity.kernel_figures import floor_figure, theory_figure
-from effortful.report.complexity.study import FLOOR_CAPTION, THEORY_CAPTION
+from effortful.report.complexity.study import (
+    FLOOR_CAPTION,
+    GAINS_CAPTION,
+    SHARES_CAPTION,
+    THEORY_CAPTION,
+    write_study,
+)
 from effortful.report.page import house_style
 from effortful.report.sections import Section, claims_section, write_sections
 from effortful.studies.complexity import Analysis
+from effortful.studies.complexity.verdicts import verdict
 
 _CAPTIONS = {
     2: (
@@ -44,7 +52,11 @@ _CAPTIONS = {
 
 
 def write_reproduction(
-    maps: xr.Dataset, study: Analysis, claims: pd.DataFrame, folder: Path
+    maps: xr.Dataset,
+    study: Analysis,
+    claims: pd.DataFrame,
+    folder: Path,
+    beads: Analysis | None = None,
 ) -> None:
     write_netcdf(maps.merge(worth(maps)), folder / "maps.nc")
     method = (
@@ -77,21 +89,49 @@ def write_reproduction(
         write_sections(
             folder,
             title,
-            [*sections, *_figure_7(study), claims_section(claims, folder)],
+            [
+                *sections,
+                *_figure_7(study),
+                *(_beads(beads, folder) if beads else ()),
+                claims_section(claims, folder),
+            ],
             [("", "", method)],
         )
 
 
+def _beads(beads: Analysis, folder: Path) -> list[Section]:
+    (folder / "beads").mkdir()
+    write_study(beads, folder / "beads")
+    text = (
+        f"These {beads.participants} people are from the file that was given. The authors "
+        "publish theirs in gaiat/Modeling-Human-Inference. Each condition's world is measured "
+        "from its sequences, whatever its name says. A gain is largest where strategies differ "
+        "most, so its peak does not by itself show that people change their strategy."
+    )
+    verdicts = [
+        (*row, *verdict(beads, row[0])[:1])
+        for row in beads.conditions[["condition", "volatility", "reliability"]].to_numpy()
+    ]
+    table = pd.DataFrame(verdicts, columns=["condition", "volatility", "reliability", "verdict"])
+    links = {"The whole analysis": "beads/report.html"}
+    return [
+        Section("The beads experiment", text, table=table, links=links),
+        Section("", "", floor_figure(beads), FLOOR_CAPTION, file="beads_kernels"),
+        Section("", "", gains_figure(beads), GAINS_CAPTION, file="beads_gains"),
+        Section("", "", shares_figure(beads), SHARES_CAPTION, file="beads_shares"),
+    ]
+
+
 def _figure_7(study: Analysis) -> list[Section]:
     text = (
-        f"The paper's human data are not available. These {study.participants} people are "
+        f"The card study's data are not available. These {study.participants} people are "
         "simulated: each uses the simplest strategy within their own tolerance, ignores a loss "
         "too small to notice, and answers with noise. So they show what the analysis finds when "
         "the theory is true, and are no evidence that it is."
     )
     figures = theory_figure(study), floor_figure(study)
     for figure in figures:
-        figure.supylabel("simulated people", size=9, weight="bold")
+        figure.supylabel("simulated people", weight="bold")
     return [
         Section(
             "Fig. 7: the card study, simulated", text, figures[0], THEORY_CAPTION, file="figure_7"

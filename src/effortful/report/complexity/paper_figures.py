@@ -81,7 +81,7 @@ def figure_4(maps: xr.Dataset, problem: str) -> Figure:
         title=f"A  at h = {float(example['volatility']):g}, R = {float(example['noise']):g}",
         xlabel="operations",
     )
-    axes[0].legend(fontsize=8)
+    axes[0].legend()
     law = power_law(own.sel(FITTED))
     _heat(axes[1], law["b"], "B  power law", "exponent b", vmin=0)
     _heat(axes[2], law["r_squared"], "C  its goodness", "R²", vmin=0, vmax=1)
@@ -114,7 +114,7 @@ def figure_4(maps: xr.Dataset, problem: str) -> Figure:
         )
         ax.set(title=title, xlabel="complexity (operations)", ylabel=quantity)
         if quantity == "accuracy":
-            ax.legend(fontsize=7, loc="lower right", ncols=2)
+            ax.legend(loc="lower right", ncols=2)
     log_axis(axes[3], "x")
     log_axis(axes[3], "y")
     return figure
@@ -165,5 +165,5 @@ def figure_6(maps: xr.Dataset) -> Figure:
             )
         row[2].set(title=f"{problem}, reward width 0.1", xlabel="noise R", ylabel="best complexity")
         log_axis(row[2], "y")
-        row[2].legend(fontsize=8)
+        row[2].legend()
     return figure

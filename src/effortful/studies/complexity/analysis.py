@@ -1,27 +1,26 @@
 """The whole analysis of a change-point study."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from effortful._checks import whole, within
 from effortful._jobs import Jobs
-from effortful.changepoint import STRATEGIES, Strategy, simplest_adequate
-from effortful.changepoint.comparison import KINDS, Choice, own_strategy
-from effortful.errors import InputError, require_one_of
+from effortful.changepoint import STRATEGIES, Strategy, World, simplest_adequate
+from effortful.errors import InputError
 from effortful.studies.complexity import group
 from effortful.studies.complexity.cohort import PREFIX
-from effortful.studies.complexity.confusion import confusion_table, impostors
-from effortful.studies.complexity.person import Person, Settings
+from effortful.studies.complexity.confusion import confusion_table
+from effortful.studies.complexity.person import Measured, Person, Settings
 from effortful.studies.complexity.result import TABLES, Analysis
+from effortful.studies.complexity.rivals import Learner, Rivals, named_learners
 from effortful.studies.complexity.series import PROBLEM_COLUMNS, Series, Study, prepare
-from effortful.studies.complexity.strategy_fits import fit_strategies
-from effortful.studies.complexity.tables import fit_tables, in_order, kernel_tables
+from effortful.studies.complexity.strategy_fits import FEWEST_RESPONSES, Fitted, fit_all, summarised
+from effortful.studies.complexity.tables import by_condition, fit_tables, in_order, kernel_tables
 from effortful.studies.complexity.worlds import at_best, theory
 from effortful.trials.inferences import read_inferences
 from effortful.trials.source import Source
@@ -29,7 +28,8 @@ from effortful.trials.source import Source
 TOLERANCES = (0.02, 0.05, 0.1, 0.2)
 #: The ideal error is around this many squared spreads, so the loss's tolerances are scaled by it.
 LOSS_PER_INACCURACY = 0.1
-_WORTH_A_PROCESS = 60  # fewer blocks than this are fitted before workers could start
+# Less work than this is done before workers could start: blocks for kernels, and trials for fits.
+_BLOCKS_FOR_WORKERS, _TRIALS_FOR_WORKERS = 300, 10_000
 
 
 def analyze(
@@ -44,8 +44,11 @@ def analyze(
     fastest: float | None = None,
     settings: Settings | None = None,
     tolerances: Sequence[float] = TOLERANCES,
-    strategies: Sequence[Choice] = STRATEGIES,
-    confusion: int = 10,
+    strategies: Sequence[Learner] = STRATEGIES,
+    formulas: Mapping[str, str | float] | None = None,
+    sticky: bool = True,
+    method: str = "laplace",
+    confusion: int = 0,
     seed: int | None = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -62,13 +65,18 @@ def analyze(
             for choices between two outcomes, which can be ready in advance.
         settings: The predictors, level, lags and bootstrap samples of the kernels.
         tolerances: The inaccuracies at which to measure the most efficient strategy too.
-        strategies: Those to fit: names, or classes or functions that take a world. May be empty.
-        confusion: Simulated people for each strategy and condition in the confusion matrix.
+        strategies: Those to fit: learners' names, such as ``"delta_mixture(units=3)"``, or your own
+            ``LearningModel``. With none, only kernels are measured.
+        formulas: By parameter, for every strategy that has it: a number, ``"world"`` for the
+            condition's true value, ``"free"`` for each person's own, or a formula.
+        sticky: Whether a choice between two outcomes can lean toward the previous choice.
+        method: ``"laplace"``, or ``"nuts"`` for exact draws.
+        confusion: People to simulate from each fitted strategy, for a confusion matrix.
         workers: Processes to use. By default a large study uses every core.
 
     Someone whose data cannot give a result is named in ``problems``, with the cause.
     """
-    settings, strategies = settings or Settings(), [*np.atleast_1d(np.array(strategies, object))]
+    settings = settings or Settings()
     limits = np.unique(within("tolerances", tolerances)).tolist()
     whole("confusion", confusion, 0, 1000)
     seed = _settled(seed)
@@ -76,30 +84,17 @@ def analyze(
         source, columns, response_made=response_made, keep=keep, rt_unit=rt_unit
     )
     study = prepare(trials, problem, answers, fastest)
-    strategies = [] if study.binary else strategies
-    names = _names(strategies, study)
-
-    def run(description: str, function: Callable[[Series], Any], series: list[Series]) -> list[Any]:
-        worth = _WORTH_A_PROCESS if strategies else 5 * _WORTH_A_PROCESS
-        count = workers or (None if sum(len(one.blocks) for one in series) > worth else 1)
-        return Jobs(count, progress=progress, description=description).map(function, series)
-
-    efficient = _efficient(study, limits)
-    rivals = {
-        name: [at_best(s, study.worlds[name], study.problem) for s in own.unique()]
-        for name, own in efficient.groupby("condition")["strategy"]
-    }
-    work = partial(_one_series, rivals, settings, strategies, seed)
-    measured, fitted = _sort_out(study, run("Analysing each person", work, study.series))
-    tables = kernel_tables(study, measured, efficient) if measured else {}
-    tables |= fit_tables(study, fitted) if fitted else {}
-    if fitted and confusion:
-        simulated = list(impostors(study.series, tables["people"], confusion, seed))
-        fits = run("Fitting simulated people", partial(fit_strategies, strategies), simulated)
-        tables["confusion"] = confusion_table(pd.DataFrame([row for own in fits for row in own]))
+    learners = named_learners(strategies, study)
+    rivals = Rivals(learners, study.problem, study.chooses, dict(formulas or {}), sticky, method)
+    conditions = _to_fit(study, rivals, trials)
+    tables = _kernels(study, settings, limits, seed, workers, progress)
+    if not (tables or conditions):
+        raise study.nothing_to_analyse()
+    tables |= _fits(study, rivals, conditions, confusion, seed, workers, progress)
 
     described = asdict(settings) | {"answers": study.answers, "fastest": study.fastest}
-    described |= {"tolerances": limits, "strategies": names, "confusion": confusion, "seed": seed}
+    described |= {"tolerances": limits, "strategies": list(learners), "formulas": rivals.formulas}
+    described |= {"sticky": sticky, "method": method, "confusion": confusion, "seed": seed}
     ordered = {name: in_order(table, study) for name, table in tables.items()}
     ordered["conditions"] = pd.DataFrame(study.conditions)
     ordered["problems"] = pd.DataFrame(study.problems, columns=PROBLEM_COLUMNS)
@@ -131,15 +126,29 @@ def _settled(seed: int | None) -> int:
     return whole("seed", seed, 0, 2**63 - 2)
 
 
-def _names(strategies: Sequence[Choice], study: Study) -> list[str]:
-    for choice in strategies:
-        if isinstance(choice, str):
-            require_one_of("A strategy", choice, KINDS)
-    world = study.series[0].world
-    names = [c if isinstance(c, str) else own_strategy(c, world).name for c in strategies]
-    if len(set(names)) < len(names):
-        raise InputError(f"The strategy '{max(names, key=names.count)}' is given twice.")
-    return names
+def _kernels(
+    study: Study,
+    settings: Settings,
+    tolerances: Sequence[float],
+    seed: int,
+    workers: int | None,
+    progress: bool | None,
+) -> dict[str, pd.DataFrame]:
+    efficient = _efficient(study, tolerances)
+    strategies = {
+        name: [at_best(s, study.worlds[name], study.problem) for s in own.unique()]
+        for name, own in efficient.groupby("condition")["strategy"]
+    }
+    large = sum(len(series.blocks) for series in study.series) > _BLOCKS_FOR_WORKERS
+    jobs = Jobs(workers or (None if large else 1), None, None, progress, "Measuring kernels")
+    measured = []
+    results = jobs.map(partial(_measure, strategies, settings, seed), study.series)
+    for series, result in zip(study.series, results, strict=True):
+        if isinstance(result, InputError):
+            study.set_aside(series.participant, series.condition, "kernels", result)
+        else:
+            measured.append((series, result))
+    return kernel_tables(study, measured, efficient) if measured else {}
 
 
 def _efficient(study: Study, tolerances: Sequence[float]) -> pd.DataFrame:
@@ -154,39 +163,68 @@ def _efficient(study: Study, tolerances: Sequence[float]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["criterion", "tolerance", "condition", "strategy"])
 
 
-def _one_series(
-    rivals: dict[str, list[Strategy]],
-    settings: Settings,
-    strategies: Sequence[Choice],
-    seed: int,
-    series: Series,
-) -> dict[str, Any]:
-    """Each analysis's result, or the error that says why there is none."""
-    steps: dict[str, Callable[[], Any]] = {
-        "kernels": partial(
-            Person(series, settings, seed).measured, rivals.get(series.condition, [])
+def _measure(
+    strategies: dict[str, list[Strategy]], settings: Settings, seed: int, series: Series
+) -> Measured | InputError:
+    try:
+        return Person(series, settings, seed).measured(strategies.get(series.condition, []))
+    except InputError as cause:
+        return cause
+
+
+def _to_fit(study: Study, rivals: Rivals, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each condition's trials, without the people who cannot be fitted."""
+    tables = {}
+    for name in study.worlds if rivals.learners else ():
+        own, enough = [series for series in study.series if series.condition == name], []
+        alike = (
+            len({y for series in own for y in series.responses[~np.isnan(series.responses)]}) < 2
         )
-    }
-    if strategies:
-        steps["strategies"] = partial(fit_strategies, strategies, series)
-    results: dict[str, Any] = {}
-    for name, step in steps.items():
-        try:
-            results[name] = step()
-        except InputError as cause:
-            results[name] = cause
-    return results
-
-
-def _sort_out(study: Study, results: list[dict[str, Any]]) -> tuple[list[Any], list[Any]]:
-    """Each series with its measures, and each with its fits. The others become problems."""
-    found: dict[str, list[Any]] = {"kernels": [], "strategies": []}
-    for series, own in zip(study.series, results, strict=True):
-        for name, result in own.items():
-            if isinstance(result, InputError):
-                study.set_aside(series.participant, series.condition, name, result)
+        for series in own:
+            count = np.count_nonzero(~np.isnan(series.responses))
+            if count < FEWEST_RESPONSES:
+                cause = f"too few responses: {count}, and a fit needs {FEWEST_RESPONSES}"
+                study.set_aside(series.participant, name, "strategies", cause)
+            elif alike:
+                study.set_aside(series.participant, name, "strategies", "one choice throughout")
             else:
-                found[name].append((series, result))
-    if not any(found.values()):
-        raise study.nothing_to_analyse()
-    return found["kernels"], found["strategies"]
+                enough.append(series)
+        if enough:
+            tables[name] = rivals.table(enough, trials)
+    if tables:
+        rivals.check(min(tables.values(), key=len))
+    return tables
+
+
+def _fits(
+    study: Study,
+    rivals: Rivals,
+    conditions: dict[str, pd.DataFrame],
+    confusion: int,
+    seed: int,
+    workers: int | None,
+    progress: bool | None,
+) -> dict[str, pd.DataFrame]:
+    if not conditions:
+        return {}
+    # Other processes cannot be sent a learner that was written in a notebook.
+    portable = all(isinstance(learner, str) for learner in rivals.learners.values())
+    large = portable and sum(map(len, conditions.values())) > _TRIALS_FOR_WORKERS
+    jobs = Jobs(workers or (None if large else 1), None, None, progress, "Fitting the strategies")
+    work = [(table, study.worlds[name]) for name, table in conditions.items()]
+    results = dict(
+        zip(conditions, jobs.map(partial(_fit, rivals, confusion, seed), work), strict=True)
+    )
+    tables = fit_tables(study, {name: fitted for name, (fitted, _) in results.items()})
+    if confusion:
+        tables["confusion"] = by_condition({name: own for name, (_, own) in results.items()})
+    return tables
+
+
+def _fit(
+    rivals: Rivals, confusion: int, seed: int, work: tuple[pd.DataFrame, World]
+) -> tuple[Fitted, pd.DataFrame | None]:
+    table, world = work
+    fits = fit_all(rivals, table, world, seed)
+    confused = confusion_table(rivals, fits, table, world, confusion, seed) if confusion else None
+    return summarised(fits, world), confused

@@ -44,7 +44,7 @@ def _people_claims(analysis: Analysis) -> Iterator[Claim]:
         yield Claim(
             f"People's {measure} follows the theory across conditions",
             "Fig. 7B to E",
-            f"The paper's human data are not available. In a simulated efficient cohort, {passed} "
+            f"The card study's data are not available. In a simulated efficient cohort, {passed} "
             f"of {len(own)} tests give p < 0.05, and {beyond} do when corrected for noise",
             None,
         )

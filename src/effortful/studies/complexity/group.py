@@ -23,7 +23,7 @@ TEST_COLUMNS = [
     "p_corrected",
 ]
 _MODERATE_NOISE, _LOW_VOLATILITY = 0.8, 0.2
-_MIDDLING_RELIABILITY = 0.7, 0.92
+MIDDLING_RELIABILITY = 0.7, 0.92
 
 
 def normalise(table: pd.DataFrame, met: pd.Series, by: Sequence[str] = ()) -> pd.DataFrame:
@@ -66,7 +66,7 @@ def summarise(measures: pd.DataFrame) -> pd.DataFrame:
         excess, error = own["value"] - own["floor"], math.sqrt((own["se"] ** 2).sum()) / len(own)
         p, reach = own["p"].iloc[0], stats.norm.ppf(0.975) * error
         if len(own) > 1:
-            p, reach = _t_test(excess)[1], t_reach(excess)
+            p, reach = one_sided_t(excess)[1], t_reach(excess)
         rows.append(
             {"lower": own["value"].mean() - reach, "upper": own["value"].mean() + reach}
             | {"bootstrap_se": error, "floor": own["floor"].mean(), "p": p}
@@ -81,7 +81,7 @@ def t_reach(values: pd.Series) -> float:
     return float(stats.t.ppf(0.975, values.count() - 1) * values.sem())
 
 
-def _t_test(differences: pd.Series) -> tuple[float, float]:
+def one_sided_t(differences: pd.Series) -> tuple[float, float]:
     """t, and the one-sided p-value for a mean above zero."""
     mean, se = differences.mean(), differences.sem()
     t = mean / se if se > 1e-12 else math.copysign(math.inf, mean) if abs(mean) > 1e-9 else 0.0
@@ -111,7 +111,7 @@ def predicts_more(measure: str, a: World, b: World) -> bool:
 
 
 def is_middling(world: BinaryEnvironment) -> bool:
-    return _MIDDLING_RELIABILITY[0] <= world.reliability <= _MIDDLING_RELIABILITY[1]
+    return MIDDLING_RELIABILITY[0] <= world.reliability <= MIDDLING_RELIABILITY[1]
 
 
 def compare_conditions(measures: pd.DataFrame, worlds: Mapping[str, World]) -> pd.DataFrame:
@@ -131,28 +131,8 @@ def compare_conditions(measures: pd.DataFrame, worlds: Mapping[str, World]) -> p
             columns = ["normalised", "corrected"]
             paired = (own.loc[a, columns] - own.loc[b, columns]).dropna()
             if len(paired) > 1:
-                (t, p), (_, corrected) = (_t_test(paired[column]) for column in columns)
+                (t, p), (_, corrected) = (one_sided_t(paired[column]) for column in columns)
                 ps = [q if predicted else 2 * min(q, 1 - q) for q in (p, corrected)]
                 mean = paired["normalised"].mean()
                 rows.append([measure, a, b, predicted, len(paired), mean, t, *ps])
     return pd.DataFrame(rows, columns=TEST_COLUMNS)
-
-
-def shares(fits: pd.DataFrame) -> pd.DataFrame:
-    """The share of people for whom each strategy is chosen, with Wilson's 95% interval."""
-    table = (
-        fits.assign(behind=fits["behind"] / fits["responses"])
-        .groupby(["condition", "strategy"], sort=False)
-        .agg(
-            people=("chosen", "size"),
-            share=("chosen", "mean"),
-            share_best=("best", "mean"),
-            behind_per_response=("behind", "mean"),
-        )
-        .reset_index()
-    )
-    counts = zip((table["share"] * table["people"]).round(), table["people"], strict=True)
-    ends = [stats.binomtest(int(k), n).proportion_ci(method="wilson") for k, n in counts]
-    table.insert(4, "lower", [end.low for end in ends])
-    table.insert(5, "upper", [end.high for end in ends])
-    return table

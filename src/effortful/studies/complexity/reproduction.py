@@ -17,6 +17,7 @@ from effortful.changepoint import (
     simplest_adequate,
 )
 from effortful.studies.claims import Claim, listed
+from effortful.studies.complexity.beads import beads_claims
 from effortful.studies.complexity.experiment_claims import experiment_claims
 from effortful.studies.complexity.result import Analysis
 
@@ -36,14 +37,18 @@ def level(
     )
 
 
-def check_claims(maps: xr.Dataset, study: Analysis | None = None) -> pd.DataFrame:
+def check_claims(
+    maps: xr.Dataset, study: Analysis | None = None, beads: Analysis | None = None
+) -> pd.DataFrame:
     """``maps`` is a ``strategy_map`` of the paper's strategies, over the authors' ranges.
 
-    ``study`` is the analysis of a simulated card study, for the claims of Fig. 7.
+    ``study`` is the analysis of a simulated card study, for the claims of Fig. 7, and ``beads``
+    comes from ``analyze_beads``.
     """
     checks = (_returns, _regimes, _boundaries, _redundancy, _reflex, _low_noise, _experiments)
     claims = [claim for check in checks for claim in check(maps)]
-    return pd.DataFrame(claims + (experiment_claims(study, TOLERANCE) if study else []))
+    claims += experiment_claims(study, TOLERANCE) if study else []
+    return pd.DataFrame(claims + (beads_claims(beads) if beads else []))
 
 
 def _returns(maps: xr.Dataset) -> Iterator[Claim]:

@@ -34,6 +34,8 @@ class Analysis(Shown):
     fits: pd.DataFrame
     people: pd.DataFrame
     shares: pd.DataFrame
+    parameters: pd.DataFrame
+    gains: pd.DataFrame
     curves: pd.DataFrame
     confusion: pd.DataFrame
 

@@ -14,6 +14,7 @@ from effortful._checks import number, within
 from effortful._jit import Floats, Integers
 from effortful.changepoint import BinaryEnvironment, Environment, Strategy, World
 from effortful.changepoint.costs import PROBLEMS
+from effortful.changepoint.scoring import ideal_observer
 from effortful.errors import InputError, listing, require_one_of
 from effortful.studies.complexity import binary, cards, worlds
 from effortful.studies.complexity.timing import check_timing
@@ -49,9 +50,8 @@ class Series:
     changes: np.ndarray
     #: Each outcome's place in its block, from 0.
     places: Integers
-    #: The range of allowed answers, and the step between them.
-    span: float
-    resolution: float
+    #: Each outcome's row in the study's trials, or NaN if its number was skipped.
+    rows: Floats
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -62,17 +62,30 @@ class Series:
         edges = [*np.flatnonzero(self.places == 0).tolist(), len(self.places)]
         return [self.outcomes[start:end] for start, end in itertools.pairwise(edges)]
 
-    def estimates(self, strategy: Strategy) -> Floats:
-        """Those of a strategy, which starts afresh in each block."""
-        return np.concatenate([strategy.stream().extend(x) for x in self.blocks])
-
     def responses_of(self, strategy: Strategy) -> Floats:
-        estimates = self.estimates(strategy)
+        """Without response noise. It starts afresh in each block."""
+        estimates = np.concatenate([strategy.stream().extend(x) for x in self.blocks])
         return strategy.shrunk(estimates) if self.problem == "prediction" else estimates
 
     @cached_property
     def ideal(self) -> Floats:
-        return self.responses_of(worlds.ideal_observer(self.world))
+        return self.responses_of(ideal_observer(self.world))
+
+    @property
+    def accuracy(self) -> float:
+        """The ideal observer's squared error over this person's.
+
+        Without the true source, a response's error is the ideal one plus its distance from that.
+        """
+        given = ~np.isnan(self.responses)
+        answers, ideal, targets = self.responses[given], self.ideal[given], self.targets[given]
+        if np.isnan(targets).all():
+            least = worlds.theory(self.world, self.problem)["error"].iloc[-1]
+            least *= (self.world.spread / worlds.standard(self.world).spread) ** 2
+            own = least + np.mean((answers - ideal) ** 2)
+        else:
+            least, own = (np.nanmean((values - targets) ** 2) for values in (ideal, answers))
+        return float(least / own) if own else 1.0
 
     def random(self, seed: int, purpose: str) -> np.random.Generator:
         """A generator that does not depend on who else is in the study, or what else is drawn."""
@@ -139,8 +152,6 @@ def prepare(
     )
     responses = trials["response"].where(_usable(trials, study, before))
     check_timing(trials, responses)
-    gaps = np.diff(np.unique(responses.dropna()))
-    resolution = gaps.min() if gaps.size else 0.0
 
     found = []
     for name, rows in trials[trials["used"]].groupby("condition"):
@@ -160,7 +171,7 @@ def prepare(
         _describe(study, name, own, world, estimated)
     people = trials.assign(response=responses).groupby("participant")
     for person in in_natural_order(people.groups):
-        _add_person(study, person, people.get_group(person), resolution, before)
+        _add_person(study, person, people.get_group(person), before)
     if not study.series:
         raise study.nothing_to_analyse()
     return study
@@ -257,9 +268,7 @@ def _uniform_note(
     )
 
 
-def _add_person(
-    study: Study, person: str, trials: pd.DataFrame, resolution: float, before: bool
-) -> None:
+def _add_person(study: Study, person: str, trials: pd.DataFrame, before: bool) -> None:
     block, trial = trials["block"].to_numpy(), trials["trial"].to_numpy()
     lengths = np.zeros(block.max() + 1, np.int64)
     np.maximum.at(lengths, block, trial)
@@ -280,6 +289,8 @@ def _add_person(
 
     outcomes, changes = spread_out(trials["outcome"]), spread_out(trials["change"]) == 1
     targets = spread_out(trials["source"], of_next=study.problem == "prediction")
+    targets = np.full(len(targets), math.nan) if study.binary else targets  # it may be a label
+    rows = spread_out(trials.index)
     met = set(trials.loc[trials["used"], "condition"])
     for name in filter(met.__contains__, study.worlds):
         world, own = study.worlds[name], (trials["condition"] == name).to_numpy()
@@ -290,10 +301,6 @@ def _add_person(
             study.set_aside(person, name, "all", cause)
             continue
         inside = np.isin(blocks, block[own])
-        x, y, aims = (values[inside] for values in (outcomes, responses, targets))
-        study.series.append(
-            Series(
-                person, name, world, study.problem, study.chooses, x, y, aims, changes[inside],
-                places[inside], float(np.ptp(study.answers)), resolution,
-            )
-        )  # fmt: skip
+        x, y, aims, own_rows = (values[inside] for values in (outcomes, responses, targets, rows))
+        shown = (x, y, aims, changes[inside], places[inside], own_rows)
+        study.series.append(Series(person, name, world, study.problem, study.chooses, *shown))

@@ -1,157 +1,152 @@
-"""Fitting each strategy to one person's responses, and choosing by held-out prediction."""
+"""Fitting the rival strategies to everyone in one condition, and comparing them."""
 
-import itertools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.special import logsumexp, softmax
 
 from effortful._jit import Floats
-from effortful._preference import is_clear
-from effortful.changepoint import (
-    Bayes,
-    Costs,
-    DeltaRule,
-    Evidence,
-    Kalman,
-    Memoryless,
-    ReducedBayes,
-    SlidingWindow,
-    Strategy,
-)
-from effortful.changepoint.comparison import KINDS, Choice, complexity
-from effortful.changepoint.mixtures import Mixture
-from effortful.errors import InputError
-from effortful.studies.complexity import response_model as model
-from effortful.studies.complexity.series import Series
-from effortful.studies.complexity.worlds import standard, theory
+from effortful.changepoint import World
+from effortful.fitting.checking.psis import LEAST_DRAWS
+from effortful.fitting.checking.shares import Shares, model_shares
+from effortful.fitting.comparison import LEAST_PEOPLE, Comparison, compare
+from effortful.fitting.result import Fit
+from effortful.fitting.results.tables import describe
+from effortful.models.links import to_natural
+from effortful.studies.complexity.rivals import PREVIOUS, Rivals, family_of, true_values
 
-FOLDS, FEWEST_RESPONSES = 5, 30
-
-# A free parameter is a memory, in steps: a window's length, 1/rate or 1/volatility. Its log is
-# searched on a lattice, so that the folds share what they evaluate.
-_Point = tuple[int, ...]
-_PER_LOG, _LONGEST = 1024, 6 * 1024
-_FLAT = 0.05  # a change in log likelihood too small to chase
-_RUN = 5  # responses that are summed before taking a standard error, since neighbours are alike
-_BELIEVERS = (Bayes, Kalman, ReducedBayes)
+FEWEST_RESPONSES = 10
+#: Each step up the hierarchy: the families that take it, and those that they are set against.
+STEPS = {
+    "memory": (("fixed", "adaptive"), ("no memory",)),
+    "adapting": (("adaptive",), ("no memory", "fixed")),
+}
+_SCORED_TRIALS = 1_500_000  # times draws, in comparing fits
+_INTERVAL = ["mean", "lower", "upper"]
 
 
-def _free_parameters(kind: Any) -> int:
-    is_mixture = isinstance(kind, type) and issubclass(kind, Mixture)
-    return 2 if is_mixture else int(kind in (DeltaRule, SlidingWindow, *_BELIEVERS))
+class Fitted(NamedTuple):
+    """One condition's part of the tables of the same names."""
+
+    fits: pd.DataFrame
+    shares: pd.DataFrame
+    parameters: pd.DataFrame
+    gains: pd.DataFrame
+    #: What each of the ``STEPS`` gains for each person.
+    own_gains: pd.DataFrame
 
 
-@lru_cache(maxsize=4096)
-def _build(kind: Any, world: Any, point: _Point) -> Strategy:
-    memories = np.exp(np.array(point) / _PER_LOG)
-    if len(point) == 2:
-        return kind.with_memories(world, memories)
-    if kind in _BELIEVERS:
-        return kind(replace(world, volatility=1 / memories[0]))
-    if kind is DeltaRule:
-        return kind(world, 1 / memories[0])
-    return kind(world, *memories)
+def fit_all(rivals: Rivals, table: pd.DataFrame, world: World, seed: int) -> dict[str, Fit]:
+    return {name: rivals.fit(name, table, world, seed) for name in rivals.learners}
 
 
-def _search(score: Callable[[_Point], float], size: int) -> _Point:
-    """The best point of a coarse grid, refined by a compass search."""
-    step = _PER_LOG * (size + 1) // 4
-    grid = itertools.combinations_with_replacement(range(0, _LONGEST - _PER_LOG, step), size)
-    best = max(grid, key=score)
-    step //= 2
-    while size and step:
-        moves = itertools.product(range(size), (-step, step))
-        near = [
-            tuple(sorted(min(max(v + move * (i == axis), 0), _LONGEST) for i, v in enumerate(best)))
-            for axis, move in moves
-        ]
-        changes = [score(point) - score(best) for point in near]
-        if max(changes) > _FLAT / 10:
-            best = near[changes.index(max(changes))]
-        else:
-            step = step // 2 if min(changes) < -_FLAT else 0
-    return best
+def compared(fits: dict[str, Fit]) -> tuple[Comparison, pd.DataFrame, Shares]:
+    """The comparison, its scores as [person, strategy], and the shares that they give."""
+    comparison = compare({name: _thinned(fit) for name, fit in fits.items()}, progress=False)
+    scores = comparison.pointwise.astype({"participant": "str"})
+    evidence = scores.pivot_table("elpd", "participant", "model", "sum", sort=False)
+    return comparison, evidence, comparison.shares or model_shares(evidence)
 
 
-def _fit(series: Series, kind: Any) -> tuple[dict[str, Any], Floats]:
-    """A strategy's fit to all responses, and each response's log density when it is held out."""
-    given, mean, spread = ~np.isnan(series.responses), series.world.mean, series.world.spread
-    y, world = (series.responses[given] - mean) / spread, standard(series.world)
-    scaled, span = replace(series, outcomes=(series.outcomes - mean) / spread), series.span / spread
-    fold = np.arange(len(y)) * FOLDS // len(y)
-    included = (fold != np.arange(FOLDS + 1)[:, None]).astype(np.float64)  # the last row holds all
-    least_sd = max(series.resolution / spread / math.sqrt(12), 1e-4)
-    # Memoryless is the evidence with a free gain. People who predict choose their own shrinkage.
-    runs_as = Evidence if kind is Memoryless else kind
-    tried: dict[_Point, tuple[Floats, Floats]] = {}
-
-    def attempt(point: _Point) -> tuple[Floats, Floats]:
-        if point not in tried:
-            strategy = _build(runs_as, world, point)
-            m = scaled.estimates(strategy)[given]
-            free = kind is Memoryless or (series.problem == "prediction" and strategy.shrinks)
-            tried[point] = m, model.fit_responses(m, y, included, free, span, least_sd)
-        return tried[point]
-
-    held_out = np.empty(len(y))
-    for row in range(FOLDS + 1):
-        point = _search(lambda p: attempt(p)[1][row, model.SCORE], _free_parameters(kind))  # noqa: B023
-        m, fits = attempt(point)
-        gain, sd, lapse, score = fits[row]
-        out = fold == row
-        held_out[out] = model.log_densities(m[out], y[out], gain, sd, lapse, span)
-
-    strategy = _build(kind, world, point)
-    own = {"volatility": strategy.world.volatility} if kind in _BELIEVERS else strategy.parameters
-    units = len(y) * math.log(series.world.spread)  # for densities in the data's own units
-    return {
-        "strategy": strategy.name,
-        "complexity": complexity(strategy, series.problem, Costs()),
-        "held_out": held_out.sum() - units,
-        "log_likelihood": score - units,
-        "parameters": own,
-        "gain": gain,
-        "response_sd": sd * series.world.spread,
-        "lapse": lapse,
-        "strategy_accuracy": accuracy(series, mean + spread * gain * m),
-    }, held_out
+def _thinned(fit: Fit) -> Fit:
+    """A large study's populations are sure enough to be scored on fewer draws."""
+    wanted = max(_SCORED_TRIALS // len(fit.model.data), LEAST_DRAWS)
+    sizes = fit.posterior.sizes
+    step = max(sizes["draw"] // math.ceil(wanted / sizes["chain"]), 1)
+    thin = Fit(fit.tree.isel(draw=slice(None, None, step), missing_dims="ignore"), fit.model)
+    thin.verdict = fit.verdict
+    return thin
 
 
-def fit_strategies(strategies: Sequence[Choice], series: Series) -> list[dict[str, Any]]:
-    """A row for each strategy. ``behind`` is the best held-out log likelihood less this one's."""
-    count = np.count_nonzero(~np.isnan(series.responses))
-    if count < FEWEST_RESPONSES:
-        raise InputError(f"too few responses: {count}, and a fit needs {FEWEST_RESPONSES}")
-    rows, densities = zip(
-        *(_fit(series, KINDS[s] if isinstance(s, str) else s) for s in strategies), strict=True
+def summarised(fits: dict[str, Fit], world: World) -> Fitted:
+    comparison, evidence, shares = compared(fits)
+    ranking = comparison.table.set_index("model").loc[list(fits)]
+    ranking = ranking[["elpd", "difference", "difference_se", "status"]].join(shares.table)
+    ranking.insert(0, "family", ranking.index.map(family_of))
+    ranking.insert(1, "people", len(evidence))
+    likeliest = shares.people.idxmax(axis=1).value_counts()
+    ranking["likeliest_for"] = likeliest.reindex(ranking.index, fill_value=0)
+
+    groups, people = {}, {}
+    for name, fit in fits.items():
+        scores = {"elpd": evidence[name], "behind": evidence.max(axis=1) - evidence[name]}
+        groups[name], own = _parameters(fit)
+        people[name] = own[["responses"]].assign(**scores, probability=shares.people[name])
+        people[name] = people[name].join(own.drop(columns="responses"))
+    parameters = pd.concat(groups, names=["strategy"]).reset_index()
+    parameters["world"] = parameters["parameter"].map(true_values(world))
+    return Fitted(
+        pd.concat(people, names=["strategy"]).swaplevel().reset_index(),
+        ranking.rename_axis("strategy").reset_index(),
+        parameters,
+        *_gains(comparison, evidence),
     )
-    runs = np.add.reduceat(np.array(densities), np.arange(0, count, _RUN), axis=1)
-    gaps = runs[runs.sum(axis=1).argmax()] - runs
-    for row, gap in zip(rows, gaps, strict=True):
-        row |= {"behind": gap.sum(), "behind_se": gap.std(ddof=1) * math.sqrt(len(gap))}
-    tied = [row for row in rows if row["behind"] <= _FLAT]
-    unclear = [row for row in rows if not is_clear(row["behind"], row["behind_se"])]
-    for name, close in (("best", tied), ("chosen", unclear)):
-        simplest = min(close, key=lambda row: row["complexity"])
-        for row in rows:
-            row[name] = row is simplest
-    return [series.labels | {"responses": count} | row for row in rows]
 
 
-def accuracy(series: Series, answers: Floats) -> float:
-    """The ideal observer's squared error over that of ``answers``, one for each response.
+def _parameters(fit: Fit) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each of the median person's parameters, and a row with each person's own."""
+    model = fit.model
+    group, columns = {}, {"responses": np.bincount(model.people.codes)}
+    for label, typical, own in _draws(fit):
+        group[label] = describe(typical[None], diagnose=False).loc[0, _INTERVAL]
+        each = describe(own, diagnose=False).reindex(range(len(model.participants)), method="ffill")
+        columns |= {label + f"_{c}" * (c != "mean"): each[c].to_numpy() for c in _INTERVAL}
+    people = pd.Index(model.participants, name="participant")
+    return pd.DataFrame(group).T.rename_axis("parameter"), pd.DataFrame(columns, people)
 
-    Without the true source, an answer's error is the ideal one plus its distance from the ideal.
+
+def _draws(fit: Fit) -> Iterator[tuple[str, Floats, Floats]]:
+    """Each term's name, its draws, and each person's, or one set for all if they do not differ.
+
+    A parameter that is one number is in its own units. Other terms are on their link's scale.
     """
-    given, world = ~np.isnan(series.responses), series.world
-    ideal, targets = series.ideal[given], series.targets[given]
-    if np.isnan(targets).all():
-        least = theory(world, series.problem).loc["bayes", "error"] * world.spread**2
-        own = least + np.mean((answers - ideal) ** 2)
-    else:
-        least, own = (np.nanmean((values - targets) ** 2) for values in (ideal, answers))
-    return float(least / own) if own else 1.0
+    people, posterior = fit.model.people, fit.posterior
+    for name, regression in fit.model.regressions.items():
+        terms = list(regression.fixed.labels)
+        link = regression.link if terms == ["Intercept"] else "identity"
+        varying = [term for _, term in people.effects[people.effects_of(name)]]
+        for term, typical in zip(terms, np.moveaxis(posterior[name].to_numpy(), 2, 0), strict=True):
+            own = typical[None]
+            if term in varying:
+                deviations = posterior[people.deviations(name)][..., varying.index(term)]
+                own = own + np.moveaxis(deviations.to_numpy(), 2, 0)
+            yield _label(name, term, terms), to_natural(link, typical), to_natural(link, own)
+
+
+def _label(parameter: str, term: str, terms: list[str]) -> str:
+    if parameter not in ("preference", "mean"):
+        return parameter if terms == ["Intercept"] else f"{parameter}:{term}"
+    words = {"Intercept": "bias", "belief": "slope", "updated_belief": "slope"}
+    return (words | {PREVIOUS: "stickiness"}).get(term, f"{parameter}:{term}")
+
+
+def _gains(comparison: Comparison, evidence: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """How much better people are predicted with each of the ``STEPS``: in all, and each of them."""
+    rows: list[list[Any]] = []
+    own = pd.DataFrame(index=evidence.index)
+    for step, sides in STEPS.items():
+        a, b = (evidence[[n for n in evidence if family_of(n) in side]] for side in sides)
+        if a.empty or b.empty:
+            continue
+        own[f"{step}_gain"] = gain = family_evidence(a) - family_evidence(b)
+        units = gain
+        if len(gain) < LEAST_PEOPLE:  # too few for a standard error, so it is that of trials
+            scores = comparison.pointwise.set_index("model")["elpd"]
+            first, second = (scores[side.sum().idxmax()].to_numpy() for side in (a, b))
+            units = pd.Series(first - second)
+        rows.append([step, len(gain), gain.sum(), units.sem() * len(units), (gain > 0).sum()])
+    return pd.DataFrame(rows, columns=["step", "people", "gain", "se", "people_better"]), own
+
+
+def family_evidence(evidence: pd.DataFrame) -> pd.Series:
+    """Each person's log evidence, if each follows one of these strategies, in the likeliest shares.
+
+    Equal shares would charge a family for its poor members. Expectation-maximisation finds them.
+    """
+    scores, log_shares = evidence.to_numpy(), np.zeros(evidence.shape[1])
+    for _ in range(500):
+        log_shares = np.log(softmax(scores + log_shares, axis=1).mean(axis=0) + 1e-300)
+    return pd.Series(logsumexp(scores + log_shares, axis=1), evidence.index)

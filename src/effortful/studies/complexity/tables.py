@@ -1,14 +1,13 @@
 """Gathering each person's results into the tables of an analysis."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from effortful.studies.complexity import group
 from effortful.studies.complexity.person import Measured
 from effortful.studies.complexity.series import Series, Study
-from effortful.studies.complexity.strategy_fits import accuracy
+from effortful.studies.complexity.strategy_fits import Fitted
+from effortful.studies.complexity.verdicts import TIE
 from effortful.studies.complexity.worlds import theory
 
 
@@ -39,22 +38,43 @@ def kernel_tables(
     return tables
 
 
-def fit_tables(
-    study: Study, fitted: list[tuple[Series, list[dict[str, Any]]]]
-) -> dict[str, pd.DataFrame]:
-    fits = pd.DataFrame([row for _, rows in fitted for row in rows])
-    people = fits[fits["chosen"]].drop(columns=["chosen", "best", "behind", "behind_se"])
-    curves = {
-        name: theory(world, study.problem)[["complexity", "accuracy"]]
-        for name, world in study.worlds.items()
+def fit_tables(study: Study, fitted: dict[str, Fitted]) -> dict[str, pd.DataFrame]:
+    tables = {
+        name: by_condition({condition: getattr(own, name) for condition, own in fitted.items()})
+        for name in ("fits", "shares", "parameters", "gains")
     }
-    own = [accuracy(s, s.responses[~np.isnan(s.responses)]) for s, _ in fitted]
-    return {
-        "fits": fits,
-        "people": people.assign(accuracy=own),
-        "shares": group.shares(fits),
-        "curves": pd.concat(curves, names=["condition"]).reset_index(),
-    }
+    curves = by_condition(
+        {
+            name: theory(study.worlds[name], study.problem)[
+                ["complexity", "accuracy"]
+            ].reset_index()
+            for name in fitted
+        }
+    )
+    costs = curves.drop(columns="accuracy")
+    tables["shares"] = tables["shares"].merge(costs, "left")
+    gains = by_condition({name: own.own_gains.reset_index() for name, own in fitted.items()})
+    everyone = pd.DataFrame([series.labels for series in study.series])
+    tables["fits"] = fits = everyone.merge(tables["fits"])
+    people = _likeliest(fits).merge(costs, "left").merge(gains)
+    if study.chooses:  # a choice's squared error says little of its accuracy
+        return tables | {"people": people}
+    accuracy = everyone.assign(accuracy=[series.accuracy for series in study.series])
+    return tables | {"people": people.merge(accuracy), "curves": curves}
+
+
+def _likeliest(fits: pd.DataFrame) -> pd.DataFrame:
+    """Each person's likeliest strategy, and the others that their data do not rule out."""
+    keys = ["participant", "condition"]
+    best = fits.index.isin(fits.groupby(keys)["probability"].idxmax())
+    close = fits[~best & (fits["behind"] < TIE)].groupby(keys)["strategy"].agg(", ".join)
+    people = fits[best].drop(columns="behind").dropna(axis=1, how="all")
+    people.insert(3, "tied_with", people.join(close.rename("close"), keys)["close"].fillna(""))
+    return people
+
+
+def by_condition(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["condition"]).reset_index("condition").reset_index(drop=True)
 
 
 def in_order(table: pd.DataFrame, study: Study) -> pd.DataFrame:

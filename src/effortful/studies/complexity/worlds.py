@@ -118,10 +118,6 @@ def at_best(name: str, world: World, problem: str) -> Strategy:
     return kinds_for(world)[name](world, **parameters)
 
 
-def ideal_observer(world: World) -> Strategy:
-    return kinds_for(world)[Bayes.name](world)
-
-
 def uniform_range(trials: pd.DataFrame) -> tuple[float, float] | None:
     """The sources' range, if their excess kurtosis is nearer a uniform's -1.2 than a normal's 0."""
     runs = trials.groupby(trials["change"].cumsum())

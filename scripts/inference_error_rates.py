@@ -1,8 +1,10 @@
-"""How often the kernels call a cohort of 20 simulated observers adaptive.
+"""How often cohorts of 20 simulated observers are called adaptive.
 
-    python scripts/kernel_floors.py [COHORTS]
+    python scripts/inference_error_rates.py kernels [COHORTS]
+    python scripts/inference_error_rates.py fits [COHORTS]
 
-For a fixed strategy that should be at most 5%. `memory` is the mean noiseless load.
+The first goes by the kernels alone, and `memory` is the mean noiseless load. The second gives the
+whole analysis's verdicts. With the defaults, 25 and 10 cohorts, they take 2 and 9 minutes.
 """
 
 import sys
@@ -17,6 +19,7 @@ import effortful as ef
 from effortful import changepoint as cp
 from effortful.studies.complexity.person import Person, Settings
 from effortful.studies.complexity.series import prepare
+from effortful.studies.complexity.verdicts import VERDICTS, verdict
 
 PEOPLE, TRIALS = 20, 300
 
@@ -68,13 +71,16 @@ ESTIMATORS = {
 
 
 def cohort(world, respond, rng):
-    """Whether either measure passes its floor, and the cohort's memory."""
     samples = [world.sample(TRIALS, rng).assign(participant=i) for i in range(PEOPLE)]
     trials = pd.concat(
         own.assign(response=respond(own["observation"].to_numpy(), world, rng)) for own in samples
     )
+    return ef.read_inferences(trials, response_made="after")
+
+
+def by_kernels(trials, rng):
     rows = []
-    for series in prepare(ef.read_inferences(trials, response_made="after")).series:
+    for series in prepare(trials).series:
         try:
             rows += Person(series, Settings(bootstrap=50), int(rng.integers(2**32))).against_floor()
         except ef.InputError:
@@ -89,14 +95,30 @@ def cohort(world, respond, rng):
     return passes | {"either": any(passes.values()), "memory": memory}
 
 
+def by_fits(trials, rng):
+    found = ef.studies.complexity.analyze(
+        trials,
+        problem="prediction" if trials["outcome"].nunique() == 2 else "estimation",
+        strategies=["memoryless", "delta_rule", "delta_mixture", "bayes"],
+        settings=Settings(bootstrap=50),
+        tolerances=(),
+        seed=int(rng.integers(2**32)),
+        progress=False,
+    )
+    return {word: word == verdict(found, "all")[0] for word in VERDICTS}
+
+
 if __name__ == "__main__":
-    cohorts = int(sys.argv[1]) if len(sys.argv) > 1 else 25
-    cases = [(cp.BinaryEnvironment(0.05, r), CHOOSERS) for r in (0.57, 0.86, 0.98)]
+    judge, cohorts, reliabilities = {
+        "kernels": (by_kernels, 25, (0.57, 0.86, 0.98)),
+        "fits": (by_fits, 10, (0.86,)),
+    }[sys.argv[1]]
+    cohorts = int(sys.argv[2]) if len(sys.argv) > 2 else cohorts
+    cases = [(cp.BinaryEnvironment(0.05, r), CHOOSERS) for r in reliabilities]
     cases += [(cp.Environment(0.03, 0.3), ESTIMATORS)]  # so few changes that most lags are pooled
     rng = np.random.default_rng(1)
     for world, observers in cases:
-        found = {
-            name: pd.DataFrame(cohort(world, respond, rng) for _ in range(cohorts)).mean()
-            for name, respond in observers.items()
-        }
-        print(world, pd.DataFrame(found).T.round(2), sep="\n", flush=True)
+        print(world)
+        for name, respond in observers.items():
+            found = pd.DataFrame(judge(cohort(world, respond, rng), rng) for _ in range(cohorts))
+            print(f"  {name}: {found.mean().round(2).to_dict()}", flush=True)
