@@ -76,6 +76,27 @@ def test_a_fixed_strategy_is_found_with_each_persons_parameters(steady):
     assert steady.fits.groupby("participant")["probability"].sum().round(9).eq(1).all()
 
 
+def test_a_fit_that_breaks_down_is_named_and_the_others_go_on(monkeypatch):
+    sound = Rivals.fit
+
+    def fit(self, name, *others):
+        if name == "bayes":
+            raise np.linalg.LinAlgError
+        return sound(self, name, *others)
+
+    monkeypatch.setattr(Rivals, "fit", fit)
+    found = analyzed(estimating(cp.DeltaRule(WORLD, 0.4), people=1))
+    assert list(found.shares["strategy"]) == RIVALS[:2]
+    assert found.set_aside()[0].endswith("for everyone: the fit of bayes broke down.")
+
+
+def test_people_who_copy_each_outcome_exactly_have_the_noise_of_rounding():
+    trials = estimating(cp.Evidence(WORLD), people=5).round({"observation": 0})
+    found = analyzed(trials.assign(response=trials["observation"]), RIVALS[:2])
+    noise = parameters(found, "evidence").loc["noise", "mean"]
+    assert noise == pytest.approx(12**-0.5, rel=0.1)
+
+
 def test_ties_are_named(steady):
     shares = steady.shares.assign(difference=[-900, 0, -1], likeliest_for=[0, 4, 4])
     grounds = replace(steady, shares=shares).findings()[0][1]

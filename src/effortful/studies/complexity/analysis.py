@@ -215,6 +215,9 @@ def _fits(
     results = dict(
         zip(conditions, jobs.map(partial(_fit, rivals, confusion, seed), work), strict=True)
     )
+    for name, (fitted, _) in results.items():
+        for lost in sorted(rivals.learners.keys() - set(fitted.shares["strategy"])):
+            study.set_aside("everyone", name, "strategy", f"the fit of {lost} broke down")
     tables = fit_tables(study, {name: fitted for name, (fitted, _) in results.items()})
     if confusion:
         tables["confusion"] = by_condition({name: own for name, (_, own) in results.items()})

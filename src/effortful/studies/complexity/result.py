@@ -56,6 +56,7 @@ class Analysis(Shown):
         """A sentence for each kind of problem, which names the people."""
         problems = self.problems
         lacking = {"all": "No results", "kernels": "No kernels", "strategies": "No strategy fits"}
+        lacking["strategy"] = "A strategy is left out"
         kinds = problems["cause"].str.partition(":")[0] if len(problems) else []
         return [
             f"{lacking[what]} in {condition} for {listing(own['participant'], most)}: "

@@ -111,6 +111,8 @@ class Rivals:
     def table(self, series: Sequence[Series], trials: pd.DataFrame) -> pd.DataFrame:
         """Their trials as ``fit`` takes them, with any columns of ``trials`` that are named."""
         table = pd.concat(map(_rows, series), ignore_index=True)
+        if not self.chooses and any(map(_is_exact, series)):
+            table["response"] = _unrounded(table["response"])
         words = re.findall(r"\w+", " ".join(map(str, self.formulas.values())))
         own = [n for s in self.learners.values() if isinstance(s, LearningModel) for n in s.takes]
         found = (find_column(word, list(trials)) for word in dict.fromkeys(words + own))
@@ -176,6 +178,20 @@ def _beliefs(learner: LearningModel, truth: dict[str, float]) -> dict[str, str |
     if "reliability" in own and "uncertainty" not in learner.signals:
         formulas["reliability"] = 1.0  # it would only scale the belief, as the slope does
     return formulas
+
+
+def _is_exact(series: Series) -> bool:
+    """Whether most responses are the last outcome, or one number, so that noise fits as 0."""
+    given = ~np.isnan(series.responses)
+    responses = series.responses[given]
+    repeats = np.unique(responses, return_counts=True)[1].max()
+    return bool(2 * max(repeats, np.sum(responses == series.outcomes[given])) > len(responses))
+
+
+def _unrounded(responses: pd.Series) -> pd.Series:
+    """Each moved at random within the step that they were rounded to, alike for every rival."""
+    step = max(np.diff(np.unique(responses.dropna())).min(), 1e-3 * responses.std())
+    return responses + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(responses))
 
 
 def _rows(series: Series) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from effortful._jit import Floats
 from effortful.changepoint import World
+from effortful.errors import InputError, listing
 from effortful.fitting.checking.psis import LEAST_DRAWS
 from effortful.fitting.checking.shares import Shares, model_shares
 from effortful.fitting.comparison import LEAST_PEOPLE, Comparison, compare
@@ -40,7 +42,17 @@ class Fitted(NamedTuple):
 
 
 def fit_all(rivals: Rivals, table: pd.DataFrame, world: World, seed: int) -> dict[str, Fit]:
-    return {name: rivals.fit(name, table, world, seed) for name in rivals.learners}
+    """Without any strategy whose search for a mode breaks down."""
+    fits = {}
+    for name in rivals.learners:
+        with suppress(np.linalg.LinAlgError):
+            fits[name] = rivals.fit(name, table, world, seed)
+    if len(fits) < 2:
+        raise InputError(
+            f"The fit of {listing(n for n in rivals.learners if n not in fits)} broke down, which "
+            "leaves nothing to compare. Fix its beliefs, as in --formula 'volatility ~ world'."
+        )
+    return fits
 
 
 def compared(fits: dict[str, Fit]) -> tuple[Comparison, pd.DataFrame, Shares]:
