@@ -58,6 +58,7 @@ nav:
       - jatos.md
       - two-block-study.md
       - inference-study.md
+      - beads.md
       - cluster.md
   - Models:
       - models.md

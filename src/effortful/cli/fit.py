@@ -43,7 +43,7 @@ class FitCommand(ModelOptions):
     ] = None
     tune: Annotated[int | None, Option(metavar="N", help="Tuning draws. [default: 200]")] = None
     target_accept: Annotated[
-        float | None, Option(metavar="P", help="Raise it if draws diverge. [default: 0.8]")
+        float | None, Option(metavar="P", help="Raise it if draws diverge. [default: 0.8 or 0.9]")
     ] = None
     cores: Annotated[int | None, Option(metavar="N", help="Chains to run at once.")] = None
     seed: options.Seed = None

@@ -80,7 +80,7 @@ def _course_in_time(table: Floats, thresholds: Floats, step: float, steps: int) 
 
 def _time_steps(task: Task, duration: float, discount: float = 1.0) -> tuple[float, int]:
     """Steps no longer than the shortest trial, and short enough to follow the discount."""
-    shortest = min(float(np.min(delay)) for delay in task.delays)
+    shortest = float(min(np.min(delay) for delay in task.delays))
     steps = math.ceil(duration * max(1 / shortest, -4 * math.log(discount)))
     return duration / steps, steps
 

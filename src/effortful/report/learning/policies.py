@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from effortful._output import write_csv
 from effortful.learning import Learner, Task, value
+from effortful.report.lettering import lettered
 from effortful.report.page import BLACK, BLUE, GREEN, GREY, ORANGE, house_style, panels
 from effortful.report.sections import Section, write_sections
 
@@ -66,7 +67,7 @@ def policies_figure(courses: pd.DataFrame, learner: Learner, task: Task, discoun
     axes[3].plot(thresholds, value(learner, task, thresholds, discount), color=BLACK)
     axes[3].set(xlabel="threshold, held throughout", ylabel="value")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=4)
-    return figure
+    return lettered(figure, None)
 
 
 def answer(table: pd.DataFrame, other: pd.DataFrame) -> list[str]:
