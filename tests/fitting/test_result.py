@@ -146,6 +146,8 @@ def test_the_verdict_names_a_participant_whose_chains_disagree(small_fit):
     )
     tree["sample_stats"]["diverging"].values[:, :50] = True
     assert ef.Fit(tree).verdict.status == "not converged"
+    with pytest.warns(ef.ConvergenceWarning):
+        ef.Fit(tree).hypothesis("drift:Intercept > 0", progress=False)
 
 
 def test_an_interrupted_run_returns_nothing():

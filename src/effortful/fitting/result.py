@@ -1,6 +1,7 @@
 """A finished fit."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from effortful._display import Shown
 from effortful._output import write_netcdf
 from effortful._progress import stage
 from effortful.diffusion.simulation import Seed
-from effortful.errors import InputError, counted, require_one_of, worded
+from effortful.errors import ConvergenceWarning, InputError, counted, require_one_of, worded
 from effortful.fitting.checking import misfit
 from effortful.fitting.checking.checks import Check, affordable, check
 from effortful.fitting.checking.export import for_arviz
@@ -105,8 +106,14 @@ class Fit(Shown):
             ``upper``, ``p_positive``, and the share ``in_rope``. ``bayes_factor`` is for an effect,
             of the stated sign if there is one, against none. ``bayes_factor_narrow`` and
             ``bayes_factor_wide`` are the same under a prior of half and twice the width.
+
+        Warns:
+            ConvergenceWarning: If the fit did not converge.
         """
-        return Hypotheses(self.model, self.posterior, hypotheses).table(rope, progress)
+        table = Hypotheses(self.model, self.posterior, hypotheses).table(rope, progress)
+        if self.verdict.status == "not converged":
+            warnings.warn(str(self.verdict), ConvergenceWarning, stacklevel=2)
+        return table
 
     def draws(self, expressions: str | Sequence[str]) -> pd.DataFrame:
         """The posterior draws of anything that ``hypothesis`` takes, by ``chain`` and ``draw``."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from effortful.errors import InputError, choices, listing
 from effortful.learners.learning_model import BLOCK, Task
+from effortful.trials.coding import missing_codes
 from effortful.trials.identity import in_natural_order
 from effortful.trials.order import require_unsorted
 from effortful.trials.table import as_text, find_column, parse_numbers
@@ -41,9 +42,14 @@ def as_numbers(values: pd.Series, task: Task) -> pd.Series:
     else:
         text = values.astype("str")
         numbers = parse_numbers(text).fillna(text.str.lower().map({"true": 1.0, "false": 0.0}))
-    refuse(values.notna() & ~np.isfinite(numbers), values, task, "is not a number. Correct it")
+    problem = "is not a number. Write one, such as 1 for a win and 0 for a loss, or make it blank"
+    refuse(values.notna() & ~np.isfinite(numbers), values, task, problem)
     if numbers.isna().all():
         raise InputError(f"Column '{values.name}' is blank on every trial.")
+    problem = (
+        "seems to stand for a missing value. Make it blank, or rescale the column if it is real"
+    )
+    refuse(missing_codes(numbers), values, task, problem)
     return numbers
 
 

@@ -12,7 +12,7 @@ from effortful.trials.copies import refuse_copied_trials
 from effortful.trials.identity import in_natural_order
 from effortful.trials.keeping import Keep
 from effortful.trials.people import with_people
-from effortful.trials.record import Record
+from effortful.trials.record import FILE_ORDER, ROW_ORDER, Record
 from effortful.trials.request import Request
 from effortful.trials.roles import ROLES, TIDY, Roles, is_header
 from effortful.trials.source import Loaded, Source, by_role, free_name
@@ -72,6 +72,9 @@ def read_trials(
     _refuse_disagreement(list(parts), request)
     table = loaded.stacked(list(parts.values()), TIDY if kind == "binary" else [*TIDY, "answer"])
     refuse_copied_trials(table)
+    if loaded.record.columns.get("trial") == ROW_ORDER and len(loaded.record.files) > 1:
+        files = table.origin["source"].groupby(table.cells["participant"]).nunique()
+        loaded.record.columns["trial"] = FILE_ORDER if files.max() > 1 else ROW_ORDER
     trials, named_by = _numbered(table.cells), tidiers[0].roles.participant
     if named_by and tidiers[0].roles.program.is_log and not ("participant" in mapping or keep):
         loaded.refuse_one_name_for_all(trials["participant"], named_by)

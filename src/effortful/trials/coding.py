@@ -1,7 +1,9 @@
 """Turning responses into 1 for the upper bound and 0 for the lower, or into named options."""
 
+import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from effortful.errors import listing
@@ -120,3 +122,19 @@ def first_of_lists(table: Table, column: str) -> Table:
         return table
     first = values.str.replace(_FIRST_OF_LIST, r"\1", regex=True)
     return replace(table, cells=table.cells.assign(**{column: first.mask(first == "")}))
+
+
+def is_nines(value: float) -> bool:
+    """Whether a number is such as 99, -999 or 99.9, which people write for "missing"."""
+    return bool(re.fullmatch(r"-?9+\.?9+", f"{value:.15g}"))
+
+
+def missing_codes(numbers: pd.Series) -> pd.Series:
+    """Nines at either end of a column, farther from its other values than those are spread."""
+    values = np.unique(numbers.dropna())
+    nines = [value for value in (*values[:2], *values[-2:]) if is_nines(value)]
+    rest = values[~np.isin(values, nines)]
+    if len(rest) < 2:
+        return pd.Series(False, numbers.index)
+    reach = rest[-1] - rest[0]
+    return numbers.isin(nines) & ~numbers.between(rest[0] - reach, rest[-1] + reach)

@@ -7,6 +7,8 @@ PARTICIPANT = (
     *("prolificpid", "prolificid", "workerid", "monkey", "id"),
 )
 TRIAL = ("trial", "trialnumber", "trialnum", "trialnr", "trialno", "trials")
+#: Numbers that start again in each block.
+TRIAL_IN_BLOCK = ("trialblock", "trialinblock", "blocktrial", "trialwithinblock", "trialinrun")
 BLOCK = (
     *("block", "blocknumber", "blocknum", "blocknr", "blockno", "blockidx", "blockindex"),
     *("blockid", "blocklabel", "blocks", "run", "runnumber", "game"),

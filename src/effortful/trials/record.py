@@ -5,6 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+#: Where the trial numbers came from, if from no column.
+ROW_ORDER, FILE_ORDER = "row order", "row order, through each person's files by name"
+
 _KEY = "effortful"
 
 

@@ -7,7 +7,7 @@ from effortful.errors import InputError, counted
 from effortful.trials import names
 from effortful.trials.identity import in_natural_order
 from effortful.trials.order import REMEDY, require_unsorted
-from effortful.trials.record import Record
+from effortful.trials.record import FILE_ORDER, ROW_ORDER, Record
 from effortful.trials.table import as_text, find_column
 
 _LEAST_TRIALS = 20  # for responses that switch only once to mean that they were sorted
@@ -20,7 +20,7 @@ def in_sequences(trials: pd.DataFrame, column: str, by_block: bool, record: Reco
     A block ends where a column of blocks, sessions or runs changes, where a ``new_block`` flag is
     set, and where the trial numbers start again. Unless ``by_block``, each person has one.
     """
-    trials = trials.reset_index(drop=True)
+    trials = _numbered(trials.reset_index(drop=True), record)
     _refuse(trials, trials["trial"].isna(), "a trial with no number. Fill it in")
     people = in_natural_order(trials["participant"].unique())
     person = pd.Series(pd.Categorical(trials["participant"], people).codes)
@@ -56,13 +56,36 @@ def is_set(flags: pd.Series) -> pd.Series:
     return as_text(flags).str.lower().isin(["1", "true", "yes"])
 
 
+def _numbered(trials: pd.DataFrame, record: Record) -> pd.DataFrame:
+    """With no trial column, use numbers within blocks, or else make sure that the rows can tell."""
+    source = record.columns.get("trial")
+    if source not in (ROW_ORDER, FILE_ORDER):
+        return trials
+    within = _first_of(names.TRIAL_IN_BLOCK, list(trials.columns))
+    if within and trials[within].dtype.kind in "iuf":
+        record.note(f"The learner takes the order of trials from '{within}'.")
+        return trials.assign(trial=trials[within])
+    if source == FILE_ORDER and not any(_block_columns(trials)):
+        raise InputError(
+            "A participant has several files, and nothing says how they follow each other. Add a "
+            "column of trial numbers, or of sessions: the learner starts afresh in each."
+        )
+    if any(reason.startswith("not kept") for reason in record.left_out):
+        record.note(
+            "The learner cannot see the rows that were not kept, and with no trial column their "
+            "gaps cannot be found. If they lay inside blocks, keep them, with the response blank."
+        )
+    return trials
+
+
+def _first_of(usual: tuple[str, ...], columns: list[str]) -> str | None:
+    return next(filter(None, (find_column(name, columns) for name in usual)), None)
+
+
 def _block_columns(trials: pd.DataFrame) -> tuple[list[str], str | None]:
     """Those that label sessions and blocks, the wider first, and any flag for a block's start."""
     columns = list(trials.columns)
-    found = (
-        next(filter(None, (find_column(name, columns) for name in usual)), None)
-        for usual in (names.SESSION, names.BLOCK)
-    )
+    found = (_first_of(usual, columns) for usual in (names.SESSION, names.BLOCK))
     labels = [name for name in found if name and trials[name].nunique() > 1]
     return labels, find_column("new_block", columns)
 
@@ -96,7 +119,7 @@ def _check(trials: pd.DataFrame, column: str, record: Record) -> None:
     )
     for within in (["participant"], ["participant", column]):
         require_unsorted(trials, "rt", within)
-        if record.columns.get("trial") == "row order":
+        if record.columns.get("trial") in (ROW_ORDER, FILE_ORDER):
             for name in filter(
                 None, (find_column(n, list(trials)) for n in ("response", "outcome"))
             ):

@@ -9,6 +9,7 @@ import pandas as pd
 from effortful.errors import listing
 from effortful.trials import coding, events, responses, units
 from effortful.trials.keeping import practice_rows
+from effortful.trials.record import ROW_ORDER
 from effortful.trials.request import Request
 from effortful.trials.roles import TIDY, as_read_before, assign, is_tidy
 from effortful.trials.source import Loaded, beside, free_name
@@ -54,7 +55,7 @@ class Tidier:
             table.refuse_errors(column)
 
         timeouts = Timeouts(table, roles, self.who)
-        self._used("trial", roles.trial or "row order")
+        self._used("trial", roles.trial or ROW_ORDER)
         rt, deadline = self._times(timeouts)
         response = self._responses(table.rows(~timeouts.rows))
         if not self.request.timed:
@@ -106,6 +107,8 @@ class Tidier:
         timeouts.mark_flagged()
         if not self.settled:
             timeouts.mark_by_words()
+            if request.kind == "untimed options":
+                timeouts.mark_coded_options()
         if roles.rt is None:
             return pd.Series(np.nan, table.cells.index), None
         rt = table.rows(~timeouts.rows).numbers(roles.rt).reindex(table.cells.index)

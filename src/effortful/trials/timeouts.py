@@ -15,7 +15,7 @@ from effortful.trials.roles import Roles
 from effortful.trials.table import Table, each_value, simplified
 
 _WORDS = r"timed?.?out|too.?(slow|late)|no.?resp(onse)?|missed|miss|omission"
-_NINES = re.compile(r"9+\.?9+")
+_FEW_RTS = 10  # distinct values, in a column that only has an RT's name
 _FAR = 20  # times the usual RT, past which two equal RTs are a code and no coincidence
 _LATE = 0.9  # the share of a person's RTs that a time limit must exceed
 
@@ -75,6 +75,25 @@ class Timeouts:
             lucky = keyless & (right == 1)  # withheld rightly, or answered without a key
             if not lucky.any() or self._late(rt, keyless)[lucky].mean() > 0.5:
                 self.mark("no key", keyless)
+
+    def mark_coded_options(self) -> None:
+        """Those whose chosen option is a number that stands for none, where RTs are optional.
+
+        That is 999 or the like, a lone negative among options numbered from 0 or 1, or a number
+        that never has an RT although the others do. Of -1, 0 and 1, only an RT can tell.
+        """
+        table, roles = self.table, self.roles
+        chosen = table.lenient_numbers(str(roles.key or roles.score)).mask(self.rows)
+        coded, values = coding.missing_codes(chosen), chosen.dropna().unique()
+        others = values[values >= 0]
+        if len(others) >= 2 and len(others) == len(values) - 1 and set(values) != {-1, 0, 1}:
+            coded |= chosen < 0
+        if roles.rt and (rt := table.lenient_numbers(roles.rt)).nunique() > _FEW_RTS:
+            timed = (rt > 0) & ~coding.missing_codes(rt)
+            if timed.mean() > 0.5:
+                coded |= timed.groupby(chosen).transform("sum") == 0
+        for code in chosen[coded].unique():
+            self.mark(f"a response of {code:g}", chosen == code)
 
     def mark_at_the_limit(self, seconds: pd.Series, deadline: pd.Series | None) -> None:
         """Those that were logged as responses, or with none, when the time ran out."""
@@ -165,7 +184,7 @@ def _sentinels(rt: pd.Series, right: pd.Series) -> list[tuple[float, pd.Series]]
     stands_out = counts >= 5 * (around / np.maximum(high - low - 1, 1) + 1)
     found = []
     for i in np.flatnonzero(alone | (stands_out & (values >= 999))):
-        is_nines, rows = bool(_NINES.fullmatch(f"{values[i]:.15g}")), rt == values[i]
+        is_nines, rows = coding.is_nines(values[i]), rt == values[i]
         if alone[i] and counts[i] > 1 and (is_nines or values[i] > _FAR * usual):
             found.append((values[i], rows))
         elif is_nines and right[rows].mean() < 0.25:  # a lone 999 s, or 999 ms among real ones

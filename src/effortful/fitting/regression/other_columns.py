@@ -22,6 +22,7 @@ def other_columns(
     """For the rows of ``data``, those with few values, under names that no formula can hold.
 
     A column that restates the response is left out, since simulated responses would not follow it.
+    So is one that singles people out, such as a name or a date of birth, since fits are shared.
     """
     behind = (column for role, column in record.behind_response.items() if role != "answer")
     sources = (record.columns.get(role, "") for role in ("participant", "response", "rt"))
@@ -33,7 +34,9 @@ def other_columns(
         if simplified(name) in taken or name.startswith("("):
             continue
         values = _as_levels(trials.loc[data.index, name])
-        if values is not None and not _restates(values, data["response"]):
+        if values is None or _restates(values, data["response"]):
+            continue
+        if not _singles_out(values, data["participant"]):
             kept[f"(the file's {name})"] = values
     return pd.DataFrame(kept, data.index)
 
@@ -46,6 +49,12 @@ def others_in(data: pd.DataFrame) -> dict[str, str]:
 def _restates(values: pd.Series, response: pd.Series) -> bool:
     each = response.groupby(values).nunique(dropna=False)
     return bool(each.max() == 1 < response.nunique(dropna=False))
+
+
+def _singles_out(values: pd.Series, participant: pd.Series) -> bool:
+    """Whether most of its values each belong to one person."""
+    owners = participant[values != _BLANK].groupby(values, observed=True).nunique()
+    return participant.nunique() > 1 and bool((owners == 1).mean() >= 0.5)
 
 
 def _as_levels(values: pd.Series) -> pd.Series | None:
