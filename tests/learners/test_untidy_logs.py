@@ -76,3 +76,15 @@ def test_a_fit_keeps_conditions_but_nothing_that_names_a_person(trials):
     fit = ef.fit(ef.read_trials(table, kind="untimed options", keep={"side": 0}), **BANDIT)
     assert {"group", "email", "born"} & set(others_in(fit.model.data)) == {"group"}
     assert any("not kept" in note for note in fit.notes)
+
+
+def test_someone_who_copies_each_outcome_is_named():
+    rng, world = np.random.default_rng(1), ef.changepoint.Environment(volatility=0.1, noise=0.3)
+    table = pd.DataFrame({"participant": np.arange(6).repeat(150)})
+    table["outcome"] = (40 * world.sample(len(table), rng)["observation"] + 150).round()
+    slips = rng.normal(0, 5, len(table)).round() * (table["participant"] != 4)
+    table["response"] = table.groupby("participant")["outcome"].shift() + slips
+    asked = BANDIT | {"model": "estimate", "learner": "delta_rule"}
+    with pytest.raises(InputError, match="participant 4,"):
+        ef.fit(table, **asked)
+    assert ef.fit(table, **asked, noise="1").verdict.status != "not converged"

@@ -11,6 +11,7 @@ import numpy as np
 
 from effortful._jit import Floats
 from effortful.errors import InputError
+from effortful.fitting.regression.grouping import PARTICIPANT
 from effortful.fitting.regression.priors import Priors
 from effortful.fitting.sampling.approximation import Approximation, Located
 from effortful.fitting.sampling.coordinates import Point, Summary, locate, shifted, slots_at
@@ -60,6 +61,24 @@ class Search:
         self.converged = False
 
     def run(self) -> tuple[Approximation, Folds]:
+        try:
+            return self._run()
+        except np.linalg.LinAlgError:  # the curvature overflowed
+            raise self._unbounded() from None
+
+    def _unbounded(self) -> InputError:
+        """A density grows without limit as it narrows onto responses that it predicts exactly."""
+        model = self.layout.model
+        counts = model.data[PARTICIPANT].value_counts(sort=False).to_numpy()
+        heights = np.nan_to_num(self._surface(self.effects)(self._slots())[0] / counts, nan=np.inf)
+        return InputError(
+            "The search for the best estimates ran away. That happens if the model predicts "
+            "someone's responses exactly, as when they copy the last outcome or never move a "
+            f"slider. Look at participant {model.participants[heights.argmax()]}, whom it predicts "
+            "best. Leave such people out, or let less vary by participant, as 'noise ~ 1' does."
+        )
+
+    def _run(self) -> tuple[Approximation, Folds]:
         with np.errstate(invalid="ignore", over="ignore"):  # rejected steps may be NaN or infinite
             self._start()
             self._climb(10 * _TOLERANCE)
