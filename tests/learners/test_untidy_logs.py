@@ -88,3 +88,9 @@ def test_someone_who_copies_each_outcome_is_named():
     with pytest.raises(InputError, match="participant 4,"):
         ef.fit(table, **asked)
     assert ef.fit(table, **asked, noise="1").verdict.status != "not converged"
+
+
+def test_an_unnamed_index_does_not_hide_the_header_from_an_error(trials, tmp_path):
+    trials.rename(columns={"choice": "guess"}).to_csv(tmp_path / "trials.csv")
+    with pytest.raises(InputError, match="guess"):
+        ef.read_trials(tmp_path / "trials.csv", kind="number")

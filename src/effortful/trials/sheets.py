@@ -65,7 +65,7 @@ class Sheet:
 def find_header(top: Iterable[Sequence[str]], is_header: HeaderTest, fewest: int = 2) -> Header:
     """The first of these rows that has ``fewest`` names and passes the test.
 
-    If none does, the first of the fullest is taken, so that a later error can list its names.
+    If none does, the first with the most words is taken, so that a later error can list its names.
     """
     found = Header()
     for at, cells in enumerate(top):
@@ -75,9 +75,14 @@ def find_header(top: Iterable[Sequence[str]], is_header: HeaderTest, fewest: int
         filled = sum(map(bool, names))
         if filled >= fewest and is_header(names):
             return Header(at, tuple(names), True)
-        if filled > max(sum(map(bool, found.names)), 1):
+        if filled > 1 and _wordiness(names) > _wordiness(found.names):
             found = Header(at, tuple(names), False)
     return found
+
+
+def _wordiness(names: Sequence[str]) -> tuple[int, int]:
+    """The cells that start with a letter, and then those that are filled."""
+    return sum(name[:1].isalpha() for name in names), sum(map(bool, names))
 
 
 def wrong_length(

@@ -230,9 +230,19 @@ def _banded(
                 band(ax, rows["at"], rows, one.colour)
                 thin += [f"{name} in {one.condition}"] * rows.empty
             ax.set(title=title, xlabel=against, ylabel=name)
+            _follow_the_lines(ax)
     facets.explain(figure, "The report's CSV files have them all.", BANDED)
     say_left_out(figure, "curves", thin, f"No point of theirs has {LEAST_TRIALS} trials.")
     return figure
+
+
+def _follow_the_lines(ax: Axes) -> None:
+    """Let a very wide band run off the panel, so that it does not flatten the points and lines."""
+    drawn = np.concatenate([[], *(np.asarray(line.get_ydata(), float) for line in ax.lines)])
+    drawn = drawn[np.isfinite(drawn)]
+    if len(drawn) and (reach := np.ptp(drawn)) > 0:
+        low, high = ax.get_ylim()
+        ax.set_ylim(max(low, drawn.min() - reach), min(high, drawn.max() + reach))
 
 
 def band(
