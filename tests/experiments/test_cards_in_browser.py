@@ -71,7 +71,7 @@ def test_the_card_game_goes_from_link_to_analysis(visit, run, folder, tmp_path):
     np.testing.assert_allclose(np.array(seen[-1][1], float), errors.abs().mean(), atol=0.0501)
     status, printed = run(
         "analyze", "inference", tmp_path / "data", "--response-made", "after", "--fastest", 0,
-        "--no-fits", "--out", tmp_path / "analysis",
+        "--out", tmp_path / "analysis",
     )  # fmt: skip
     assert status == 0, printed
     assert "Read 93 rows, and used 90 trials from 1 participant" in printed
