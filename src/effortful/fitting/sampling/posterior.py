@@ -67,7 +67,7 @@ class Posterior:
             self._arguments += own.blocks, own.coupling, search.factors.terms(trials)
 
     def follow_ridges(self, least: float = CURVED) -> bool:
-        """Bend the coordinates for NUTS if some participant's posterior is curved, and say so."""
+        """Bend the coordinates for NUTS if participants' posteriors are curved, and say so."""
         own = self.approximation
         if own.blocks or len(own.hierarchy.spread_priors) < 2:
             return False
@@ -77,7 +77,7 @@ class Posterior:
                 search = RidgeSearch(
                     surface, own.hierarchy, self._priors, own.summary, spreads, folded
                 )
-                if not search.bends().max() >= least:
+                if not search.is_curved(least):
                     return False
                 summary, ridges = search.run()
         except np.linalg.LinAlgError:  # the walk got lost, and straight coordinates are exact too

@@ -31,6 +31,7 @@ from effortful.fitting.sampling.shapes import StandIns
 
 #: The least of ``RidgeSearch.bends`` at which following the ridges repays its cost.
 CURVED = 0.8
+_NEARLY = 0.7
 _SPACING = 0.5  # of the knots, in posterior SDs
 _MOST_KNOTS = 30  # to each side
 _FALL = 20.0  # in the log posterior, at which a walk ends
@@ -178,6 +179,14 @@ class RidgeSearch:
             pull = _times(frame.axes.mT, by_slot) + frame.prior.slope(z)
             pulls.append(np.linalg.norm(pull - line * np.vecdot(line, pull)[:, None], axis=1))
         return np.where(self._free, np.minimum(*pulls), 0.0)
+
+    def is_curved(self, least: float) -> bool:
+        """Whether someone bends this far, and a tenth of people nearly so.
+
+        A few odd people among many straight ones mix worse on bent coordinates than on straight.
+        """
+        bends = self.bends()
+        return bool(bends.max() >= least and np.quantile(bends, 0.9) >= _NEARLY * least)
 
     def run(self) -> tuple[Summary, Ridges]:
         for _ in range(_WALKS):
