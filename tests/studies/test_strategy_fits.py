@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 import effortful as ef
 from effortful import changepoint as cp
+from effortful.fitting.sampling.mode import RunawayError
 from effortful.studies import complexity as study
 from effortful.studies.complexity.rivals import PREVIOUS, Rivals
 from effortful.studies.complexity.series import prepare
@@ -76,12 +77,13 @@ def test_a_fixed_strategy_is_found_with_each_persons_parameters(steady):
     assert steady.fits.groupby("participant")["probability"].sum().round(9).eq(1).all()
 
 
-def test_a_fit_that_breaks_down_is_named_and_the_others_go_on(monkeypatch):
+@pytest.mark.parametrize("fault", [np.linalg.LinAlgError, RunawayError("It ran away.")])
+def test_a_fit_that_breaks_down_is_named_and_the_others_go_on(monkeypatch, fault):
     sound = Rivals.fit
 
     def fit(self, name, *others):
         if name == "bayes":
-            raise np.linalg.LinAlgError
+            raise fault
         return sound(self, name, *others)
 
     monkeypatch.setattr(Rivals, "fit", fit)

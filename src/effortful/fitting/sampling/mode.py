@@ -45,6 +45,10 @@ _HALVINGS = 12
 _SMOOTHING_ROUNDS = 6
 
 
+class RunawayError(InputError):
+    """The likelihood has no highest point to find."""
+
+
 class Search:
     """The current effects and spreads, and the moves that improve them."""
 
@@ -66,12 +70,12 @@ class Search:
         except np.linalg.LinAlgError:  # the curvature overflowed
             raise self._unbounded() from None
 
-    def _unbounded(self) -> InputError:
+    def _unbounded(self) -> RunawayError:
         """A density grows without limit as it narrows onto responses that it predicts exactly."""
         model = self.layout.model
         counts = model.data[PARTICIPANT].value_counts(sort=False).to_numpy()
         heights = np.nan_to_num(self._surface(self.effects)(self._slots())[0] / counts, nan=np.inf)
-        return InputError(
+        return RunawayError(
             "The search for the best estimates ran away. That happens if the model predicts "
             "someone's responses exactly, as when they copy the last outcome or never move a "
             f"slider. Look at participant {model.participants[heights.argmax()]}, whom it predicts "

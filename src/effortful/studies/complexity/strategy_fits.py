@@ -17,6 +17,7 @@ from effortful.fitting.checking.shares import Shares, model_shares
 from effortful.fitting.comparison import LEAST_PEOPLE, Comparison, compare
 from effortful.fitting.result import Fit
 from effortful.fitting.results.tables import describe
+from effortful.fitting.sampling.mode import RunawayError
 from effortful.models.links import to_natural
 from effortful.studies.complexity.rivals import PREVIOUS, Rivals, family_of, true_values
 
@@ -45,7 +46,7 @@ def fit_all(rivals: Rivals, table: pd.DataFrame, world: World, seed: int) -> dic
     """Without any strategy whose search for a mode breaks down."""
     fits = {}
     for name in rivals.learners:
-        with suppress(np.linalg.LinAlgError):
+        with suppress(np.linalg.LinAlgError, RunawayError):
             fits[name] = rivals.fit(name, table, world, seed)
     if len(fits) < 2:
         raise InputError(
