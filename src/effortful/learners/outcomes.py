@@ -10,7 +10,7 @@ from effortful.learners.learning_model import BLOCK, Task
 from effortful.trials.coding import missing_codes
 from effortful.trials.identity import in_natural_order
 from effortful.trials.order import require_unsorted
-from effortful.trials.table import as_text, find_column, parse_numbers
+from effortful.trials.table import as_text, first_column, parse_numbers
 
 OUTCOME = ("outcome", "observation", "bead", "feedback", "reward")
 TIMES = ("before", "after")
@@ -21,8 +21,8 @@ _SURE = 5.0  # standard errors
 
 def column(task: Task, *names: str) -> pd.Series | None:
     """The first of these columns that the trials have."""
-    found = (find_column(name, list(task.trials.columns)) for name in names)
-    return next((task.trials[name] for name in found if name), None)
+    found = first_column(names, list(task.trials.columns))
+    return task.trials[found] if found else None
 
 
 def required(task: Task, *names: str) -> pd.Series:

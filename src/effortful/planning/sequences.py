@@ -17,7 +17,7 @@ from effortful.planning.logs import as_logged
 from effortful.trials import names
 from effortful.trials.record import Record
 from effortful.trials.sequences import in_sequences
-from effortful.trials.table import as_text, find_column, simplified
+from effortful.trials.table import as_text, find_column, first_column, simplified
 
 #: Whether a trial is simulated and fitted. The learner meets the others too.
 SCORED = "(scored)"
@@ -47,7 +47,7 @@ class Sequences:
         """Any responses in it are dropped. A column ``scored`` can say which trials count."""
         rows = rows.drop(columns=[name for name in rows if simplified(name) in _BEHAVIOUR])
         rows = rows.assign(participant=rows.get("participant", "1"), rt=np.nan, response=np.nan)
-        numbers = next(filter(None, (find_column(n, list(rows)) for n in names.TRIAL)), None)
+        numbers = first_column(names.TRIAL, list(rows))
         if numbers and rows[numbers].dtype.kind not in "iuf":
             raise InputError(f"The design's '{numbers}' must number its trials. Correct it.")
         rows["trial"] = rows[numbers] if numbers else rows.groupby("participant").cumcount() + 1

@@ -18,7 +18,7 @@ from effortful.trials.identity import in_natural_order
 from effortful.trials.programs import recognise
 from effortful.trials.record import Record
 from effortful.trials.sheets import HeaderTest, Sheet
-from effortful.trials.table import find_column, simplified
+from effortful.trials.table import first_column, simplified
 
 PathLike = str | os.PathLike[str]
 
@@ -193,7 +193,7 @@ def _to_explain(found: list[Sheet]) -> Sheet:
 def _lists_people(sheet: Sheet) -> bool:
     """Whether a table has one row for each of several people, as one of ages or means has."""
     header = list(sheet.header.names)
-    column = next(filter(None, (find_column(name, header) for name in names.PARTICIPANT)), None)
+    column = first_column(names.PARTICIPANT, header)
     if column is None or isinstance(sheet.cells, pd.DataFrame) or simplified(column) == "id":
         return False
     people = [str(name) for name in sheet.cells[:1000, header.index(column)] if name]

@@ -8,7 +8,7 @@ from effortful.trials import names
 from effortful.trials.identity import in_natural_order
 from effortful.trials.order import REMEDY, require_unsorted
 from effortful.trials.record import FILE_ORDER, ROW_ORDER, Record
-from effortful.trials.table import as_text, find_column
+from effortful.trials.table import as_text, find_column, first_column
 
 _LEAST_TRIALS = 20  # for responses that switch only once to mean that they were sorted
 _SHORTEST = 3  # trials, in the median block
@@ -61,7 +61,7 @@ def _numbered(trials: pd.DataFrame, record: Record) -> pd.DataFrame:
     source = record.columns.get("trial")
     if source not in (ROW_ORDER, FILE_ORDER):
         return trials
-    within = _first_of(names.TRIAL_IN_BLOCK, list(trials.columns))
+    within = first_column(names.TRIAL_IN_BLOCK, list(trials.columns))
     if within and trials[within].dtype.kind in "iuf":
         record.note(f"The learner takes the order of trials from '{within}'.")
         return trials.assign(trial=trials[within])
@@ -78,14 +78,10 @@ def _numbered(trials: pd.DataFrame, record: Record) -> pd.DataFrame:
     return trials
 
 
-def _first_of(usual: tuple[str, ...], columns: list[str]) -> str | None:
-    return next(filter(None, (find_column(name, columns) for name in usual)), None)
-
-
 def _block_columns(trials: pd.DataFrame) -> tuple[list[str], str | None]:
     """Those that label sessions and blocks, the wider first, and any flag for a block's start."""
     columns = list(trials.columns)
-    found = (_first_of(usual, columns) for usual in (names.SESSION, names.BLOCK))
+    found = (first_column(usual, columns) for usual in (names.SESSION, names.BLOCK))
     labels = [name for name in found if name and trials[name].nunique() > 1]
     return labels, find_column("new_block", columns)
 

@@ -33,6 +33,11 @@ def simplified(name: str) -> str:
     return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
+def first_column(names: Iterable[str], columns: list[str]) -> str | None:
+    """The column that has the first of these usual names."""
+    return next(filter(None, (find_column(name, columns) for name in names)), None)
+
+
 def find_column(name: str, columns: list[str]) -> str | None:
     """The column called ``name``, or else the only one that differs just in case or punctuation."""
     if name in columns:
@@ -167,8 +172,7 @@ class Table:
         return column
 
     def first_of(self, names: Iterable[str]) -> str | None:
-        """The column that has the first of these usual names."""
-        return next(filter(None, (find_column(name, self.columns) for name in names)), None)
+        return first_column(names, self.columns)
 
     def present(self, column: str) -> pd.Series:
         """Whether each cell holds a value, in a column of numbers or keys."""
